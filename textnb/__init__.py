@@ -1,0 +1,76 @@
+"""Naive Bayes for text, tables and mail."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that `textnb --help` does not wait for NumPy.
+_HOMES = {
+    "BernoulliNB": "models.bernoulli",
+    "CategoricalNB": "models.categorical",
+    "ComplementNB": "models.complement",
+    "GaussianNB": "models.gaussian",
+    "MailFilter": "mail.filter",
+    "MultinomialNB": "models.multinomial",
+    "PoissonNB": "models.poisson",
+    "TableClassifier": "tables.classifier",
+    "TextClassifier": "text.classifier",
+    "Tokenizer": "text.tokenizer",
+    "Vectorizer": "text.vectorizer",
+    "cross_validate": "evaluation.crossval",
+    "evaluate": "evaluation.metrics",
+    "load": "loading",
+    "posterior": "bayes",
+    "posterior_density": "bayes",
+    "read": "io.reader",
+}
+__all__ = [
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "GaussianNB",
+    "MailFilter",
+    "MultinomialNB",
+    "PoissonNB",
+    "TableClassifier",
+    "TextClassifier",
+    "Tokenizer",
+    "Vectorizer",
+    "cross_validate",
+    "evaluate",
+    "load",
+    "posterior",
+    "posterior_density",
+    "read",
+]
+
+if TYPE_CHECKING:
+    from textnb.bayes import posterior, posterior_density
+    from textnb.evaluation.crossval import cross_validate
+    from textnb.evaluation.metrics import evaluate
+    from textnb.io.reader import read
+    from textnb.loading import load
+    from textnb.mail.filter import MailFilter
+    from textnb.models.bernoulli import BernoulliNB
+    from textnb.models.categorical import CategoricalNB
+    from textnb.models.complement import ComplementNB
+    from textnb.models.gaussian import GaussianNB
+    from textnb.models.multinomial import MultinomialNB
+    from textnb.models.poisson import PoissonNB
+    from textnb.tables.classifier import TableClassifier
+    from textnb.text.classifier import TextClassifier
+    from textnb.text.tokenizer import Tokenizer
+    from textnb.text.vectorizer import Vectorizer
+
+
+def __getattr__(name: str) -> Any:
+    if name == "distributed":
+        return import_module("textnb.distributed")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'textnb' has no attribute {name!r}")
+    return getattr(import_module(f"textnb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Arithmetic on arrays: counts, weights and scores. Nothing here knows text."""
