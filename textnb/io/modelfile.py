@@ -1,0 +1,132 @@
+"""The model file: a JSON header and plain arrays in a checksummed, uncompressed zip (.npz)."""
+
+import json
+import math
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textnb.io.atomic import PathLike, replacing
+
+FORMAT_VERSION = 1
+_HEADER = "textnb.json"
+# A zip opens with a 30-byte record and then the name of its first member.
+_SIGNATURE = slice(30, 30 + len(_HEADER))
+
+
+class ModelFileError(ValueError):
+    """The file is not a model, is damaged, or comes from a newer textnb."""
+
+
+def expect(condition: object, what: str) -> None:
+    """Refuse a stored model whose parts do not fit together."""
+    if not condition:
+        raise ValueError(f"inconsistent {what}")
+
+
+@dataclass
+class Stored:
+    """A model, or a part of one, as plain data."""
+
+    header: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    def nest(self, name: str, part: "Stored") -> None:
+        self.header[name] = part.header
+        self.arrays.update({f"{name}/{key}": array for key, array in part.arrays.items()})
+
+    def part(self, name: str) -> "Stored":
+        prefix = f"{name}/"
+        arrays = self.arrays.items()
+        inside = {key.removeprefix(prefix): a for key, a in arrays if key.startswith(prefix)}
+        return Stored(self.header[name], inside)
+
+    def array(
+        self, name: str, kinds: str, *shape: int | None, low: float = -1e300, high: float = 1e300
+    ) -> NDArray[Any]:
+        """Return a read-only array, checked for its dtype kind, shape and range (so no NaN).
+
+        `None` in the shape allows any length.
+        """
+        array = self.arrays[name]
+        expect(array.dtype.kind in kinds and array.ndim == len(shape), f"type of {name}")
+        sizes = zip(shape, array.shape, strict=True)
+        expect(all(wanted in (None, size) for wanted, size in sizes), f"shape of {name}")
+        if array.size:
+            expect(low <= array.min().item() and array.max().item() <= high, f"values of {name}")
+        return array
+
+
+def narrowed(counts: NDArray[Any]) -> NDArray[Any]:
+    """Return non-negative integers in the smallest type that holds them; floats unchanged."""
+    if counts.dtype.kind == "f":
+        return counts
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+def write(path: PathLike, stored: Stored) -> None:
+    header = {"format": FORMAT_VERSION, "arrays": list(stored.arrays), "model": stored.header}
+    # A model reveals words of its training text, so a new file is private.
+    with replacing(path, new_mode=0o600) as stream, zipfile.ZipFile(stream, "w") as archive:
+        # A bare ZipInfo carries a fixed date, so equal models give equal files.
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, allow_nan=False))
+        for name, array in stored.arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.save(member, np.asarray(array, order="C"), allow_pickle=False)
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[Stored]:
+    """Yield a file's content; whatever goes wrong while it is taken apart is called damage."""
+    with open(path, "rb") as stream:
+        if stream.read(_SIGNATURE.stop)[_SIGNATURE] != _HEADER.encode():
+            raise ModelFileError(
+                f"{os.fspath(path)} is not a textnb model, or its start is damaged; "
+                "name a file written by `textnb train` or save()"
+            )
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                members = archive.infolist()
+                # Together these bound the memory used by the size of the file.
+                expect(all(m.compress_type == zipfile.ZIP_STORED for m in members), "compression")
+                claimed = sum(max(m.file_size, m.compress_size) for m in members)
+                expect(claimed <= os.fstat(stream.fileno()).st_size, "sizes")
+                header = json.loads(archive.read(_HEADER))
+                _check_version(header, path)
+                names = dict.fromkeys(header["arrays"])
+                arrays = {name: _read_array(archive, f"{name}.npy") for name in names}
+            yield Stored(header["model"], arrays)
+        except (ModelFileError, MemoryError):
+            raise
+        except Exception as error:
+            raise ModelFileError(
+                f"{os.fspath(path)} is damaged or cut short ({error}); "
+                "restore it from a copy, or train the model again"
+            ) from error
+
+
+def _check_version(header: Mapping[str, Any], path: PathLike) -> None:
+    if header["format"] > FORMAT_VERSION:
+        raise ModelFileError(
+            f"{os.fspath(path)} has model format {header['format']}, newer than the format "
+            f"{FORMAT_VERSION} that this textnb reads; upgrade textnb to open it"
+        )
+    expect(header["format"] == FORMAT_VERSION, "format version")
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    # numpy.load would allocate whatever size the member claims, before seeing its bytes.
+    with archive.open(name) as member:
+        np.lib.format.read_magic(member)
+        shape, column_major, dtype = np.lib.format.read_array_header_1_0(member)
+        size = archive.getinfo(name).file_size - member.tell()
+        expect(dtype.kind in "buif" and not column_major, f"type of {name}")
+        expect(math.prod(shape) * dtype.itemsize == size, f"size of {name}")
+        # Reading to the end makes zipfile verify the checksum.
+        return np.frombuffer(member.read(size), dtype).reshape(shape)

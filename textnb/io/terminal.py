@@ -1,0 +1,33 @@
+"""Showing users' text on a terminal without letting it act there."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+# Controls move the cursor or start escape sequences, bidi overrides reorder the line, and
+# surrogates cannot be encoded.
+_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(value: object) -> str:
+    """Return the value as one inert line, with control characters spelled as escapes."""
+    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def _width(text: str) -> int:
+    return sum(
+        2 if unicodedata.east_asian_width(char) in "WF" else not unicodedata.combining(char)
+        for char in text
+    )
+
+
+def aligned(rows: Sequence[Sequence[object]], left: int = 1) -> str:
+    """Lay out a table: the first `left` columns flush left, the others flush right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        gap = " " * (widths[column] - _width(cell))
+        return cell + gap if column < left else gap + cell
+
+    return "\n".join("  ".join(map(padded, range(len(row)), row)).rstrip() for row in cells)

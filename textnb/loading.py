@@ -1,0 +1,18 @@
+"""Opening a model file as the class that saved it."""
+
+from typing import Any
+
+import textnb
+from textnb.io import modelfile
+from textnb.io.atomic import PathLike
+from textnb.models.classifier import Classifier
+
+
+def load(path: PathLike) -> Any:
+    """Open any model written by `save` or the command line. No code in the file is run."""
+    with modelfile.opened(path) as stored:
+        kind = stored.header["kind"]
+        modelfile.expect(kind in textnb.__all__, "kind of model")
+        model_class = getattr(textnb, kind)
+        modelfile.expect(issubclass(model_class, Classifier), "kind of model")
+        return model_class.from_stored(stored)

@@ -1,0 +1,21 @@
+"""From scores to probabilities."""
+
+import numpy as np
+
+from textnb.models.rows import Array
+
+# NumPy reduces a short last axis row by row, ten times slower than it sweeps whole columns.
+_FEW_CLASSES = 24
+
+
+def log_probabilities(scores: Array, multilabel: bool = False) -> Array:
+    """Normalise (documents, classes) scores: across classes, or each tag's log-odds alone."""
+    if multilabel:
+        independent: Array = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
+        return independent
+    if scores.shape[1] <= _FEW_CLASSES:
+        scores = np.asfortranarray(scores)
+    # Long documents score below -745, where exp() gives zero for every class.
+    shifted: Array = scores - np.maximum.reduce(scores, axis=1, keepdims=True)
+    shifted -= np.log(np.add.reduce(np.exp(shifted), axis=1, keepdims=True))
+    return shifted

@@ -1,0 +1,130 @@
+"""Sparse rows as the three bare arrays of a CSR matrix.
+
+Importing scipy.sparse takes longer than opening a model and labelling a text, and each of its
+constructors costs as much as tokenising one. So rows travel bare, and become SciPy matrices,
+without a copy, for arithmetic in bulk.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Array = NDArray[Any]
+
+# Up to this many cells, gathering and adding them beats building a SciPy matrix.
+_FEW_CELLS = 1 << 14
+
+
+def offsets(lengths: Array) -> Array:
+    """Return where each run starts, then where the last one ends: [2, 3] gives [0, 2, 5]."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, dtype=np.int64, out=bounds[1:])
+    return bounds
+
+
+def ranges(starts: Array, lengths: Array) -> tuple[Array, Array]:
+    """Return every position in the runs, end to end, and the runs' offsets among them."""
+    bounds = offsets(lengths)
+    positions = (starts - bounds[:-1]).repeat(lengths)
+    positions += np.arange(bounds[-1])
+    return positions, bounds
+
+
+def run_starts(ordered: Array) -> Array:
+    """Mark each value that differs from the one before it."""
+    first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return first
+
+
+def grown(array: Array, size: int) -> Array:
+    """Return the array with room for `size` items, doubling so that appends stay cheap."""
+    if size <= len(array):
+        return array
+    larger = np.zeros(max(size, 2 * len(array)), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+class Rows(NamedTuple):
+    """Row `i` holds `values[j]` in `columns[j]`, for j from `bounds[i]` to `bounds[i + 1]`."""
+
+    bounds: Array
+    columns: Array
+    values: Array
+
+    @classmethod
+    def of(cls, matrix: "csr_array[Any]") -> Self:
+        return cls(matrix.indptr, matrix.indices, matrix.data)
+
+    @classmethod
+    def stack(cls, parts: Sequence["Rows"]) -> Self:
+        return cls(
+            offsets(np.concatenate([part.lengths for part in parts])),
+            np.concatenate([part.columns for part in parts]),
+            np.concatenate([part.values for part in parts]),
+        )
+
+    @property
+    def height(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def lengths(self) -> Array:
+        lengths: Array = self.bounds[1:] - self.bounds[:-1]
+        return lengths
+
+    def matrix(self, width: int) -> "csr_array[Any]":
+        from scipy.sparse import csr_array
+
+        # SciPy would widen the long array of columns to match the short one of bounds.
+        fits = self.columns.dtype == np.int32 and len(self.columns) < 2**31
+        bounds = self.bounds.astype(np.int32, copy=False) if fits else self.bounds
+        return csr_array((self.values, self.columns, bounds), shape=(self.height, width))
+
+    def owners(self) -> Array:
+        """Return the row of each entry."""
+        return np.arange(self.height).repeat(self.lengths)
+
+    def take(self, rows: Array) -> "Rows":
+        starts = self.bounds[rows]
+        positions, bounds = ranges(starts, self.bounds[rows + 1] - starts)
+        return Rows(bounds, self.columns.take(positions), self.values.take(positions))
+
+    def between(self, start: int, stop: int) -> "Rows":
+        bounds = self.bounds[start : stop + 1]
+        span = slice(bounds[0], bounds[-1])
+        return Rows(bounds - bounds[0], self.columns[span], self.values[span])
+
+    def where(self, keep: Array) -> "Rows":
+        """Return the same rows with only the marked entries."""
+        kept = keep.nonzero()[0]
+        return Rows(kept.searchsorted(self.bounds), self.columns.take(kept), self.values.take(kept))
+
+    def plus(self, other: "Rows", width: int, sign: int = 1) -> "Rows":
+        """Add or subtract row by row; entries that cancel are dropped."""
+        ours, theirs = self.matrix(width), other.matrix(width)
+        return Rows.of(ours + theirs if sign > 0 else ours - theirs)
+
+    def times(self, table: Array) -> Array:
+        """Multiply by a dense table that has a row for each of these columns."""
+        if len(self.columns) * table.shape[1] > _FEW_CELLS:
+            return self.matrix(len(table)) @ table
+        return segment_sums(table.take(self.columns, axis=0) * self.values[:, None], self.bounds)
+
+
+def segment_sums(values: Array, bounds: Array) -> Array:
+    """Sum `values[bounds[i] : bounds[i + 1]]` for each i; an empty segment gives zero."""
+    starts = bounds[:-1]
+    filled = (starts < bounds[1:]).nonzero()[0]
+    if len(filled) == len(starts):
+        return np.add.reduceat(values, starts)
+    # reduceat answers an empty segment with its neighbour's first value.
+    sums = np.zeros((len(starts), *values.shape[1:]), values.dtype)
+    sums[filled] = np.add.reduceat(values, starts[filled])
+    return sums
