@@ -1,0 +1,160 @@
+"""From records to what a model takes: texts or a table's columns, and labels."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from textnb.io.batch import Batch, ReadError, listing
+from textnb.io.columns import ColumnFinder
+from textnb.io.decimals import Decimals
+from textnb.io.labels import Labels
+
+if TYPE_CHECKING:
+    from textnb.io.reader import Reader
+
+
+class Part(NamedTuple):
+    """One batch of examples, and the records that they came from."""
+
+    inputs: Any
+    """A list of texts or, for a table, a dict of columns."""
+    labels: list[Any]
+    """Empty if labels were not asked for."""
+    batch: Batch
+
+
+class Examples:
+    """Parts of a reader's records, when iterated. Creating it reads the first batch.
+
+    text, label: columns by name, or by position from 1; several texts are joined by line feeds.
+    table: give every column but the label, instead of texts.
+    labelled: False when predicting.
+    trained_on: the `columns` of the examples that a model learned from, to be preferred here.
+    classes: a model's classes, which matching labels become.
+    split_labels: what stands between several labels in one cell.
+    multilabel: give lists of labels; if None, whether the first batch holds any list.
+    decimal: a table's decimal mark, for numbers such as 1,234 that do not show it.
+    """
+
+    def __init__(
+        self,
+        reader: "Reader",
+        text: str | Sequence[str] | None = None,
+        label: str | None = None,
+        *,
+        table: bool = False,
+        labelled: bool = True,
+        trained_on: Mapping[str, Any] | None = None,
+        classes: Iterable[Any] = (),
+        split_labels: str | None = None,
+        multilabel: bool | None = None,
+        decimal: str | None = None,
+    ) -> None:
+        self.reader, self._table, self._labelled, self._decimal = reader, table, labelled, decimal
+        self._text = [str(name) for name in ([text] if isinstance(text, str | int) else text or ())]
+        self._label = None if label is None else str(label)
+        self.labels = Labels(classes, split_labels, multilabel)
+        self._trained_on = dict(trained_on or {})
+        old = self._trained_on
+        wanted = [*self._text, self._label, old.get("label"), *old.get("text", ())]
+        reader.expect(n for n in [*wanted, *old.get("names", ())] if n and not n.isdecimal())
+        first = reader.peek()
+        if labelled and not first:
+            raise ReadError(f"{first.file} holds no records")
+        self.columns: dict[str, Any] = {}
+        """Plain data to keep with a model: "text", "label", all "names", and whether "named"."""
+        self._file: str | None = None
+        if first:
+            self._open(first)
+
+    def __iter__(self) -> Iterator[Part]:
+        for batch in filter(None, self.reader.unchecked_batches()):
+            if batch.file != self._file or self._undecided:
+                self._open(batch)
+            inputs: Any = self._cells(batch) if self._table else self._texts(batch)
+            labels = []
+            if self._labelled and not self._undecided:
+                labels = self.labels.tidy(batch.column(self._label_name), batch.problems)
+            if self.reader.settle(batch, labels, *(inputs.values() if self._table else [inputs])):
+                yield Part(inputs, labels, batch)
+
+    def summary(self) -> str:
+        """Say in one line what has been read: records, encoding, columns, classes, anything odd."""
+        details = []
+        if self.columns and self._table:
+            details.append(f"{len(self._inputs)} columns")
+        elif self.columns:
+            details.append(f"text {listing(self.columns['text'])}")
+        if self.columns and self._labelled:
+            details += [f"label {listing([self.columns['label']])}", *self.labels.notes()]
+        return self.reader.summary(*details)
+
+    def _open(self, batch: Batch) -> None:
+        """Find the columns of a new file, preferring the model's, or else the first file's."""
+        self._file, self._decimals = batch.file, Decimals(self._decimal)
+        # JSON lines that are all unreadable say nothing yet about the columns.
+        self._undecided = not batch.names
+        if self._undecided:
+            self._inputs: dict[str, str] = {n: n for n in self._table_names() or ["text"]}
+            for index in range(len(batch)):
+                batch.problems.setdefault(index, "an empty record")
+            return
+        finder = ColumnFinder(batch, self._trained_on or self.columns)
+        texts = [finder.named(name, "--text") for name in self._text]
+        label = None if self._label is None else finder.named(self._label, "--label")
+        if not (texts or self._table):
+            texts = finder.texts(label)
+        if label is None and self._labelled:
+            label = finder.label(texts, by_content=not self._table)
+        if label in texts:
+            raise ReadError(f"{label!r} cannot be both text and label; check --text and --label")
+        self._label_name = label or ""
+        self._inputs = self._match_table(finder, label) if self._table else {n: n for n in texts}
+        self.columns = self.columns or {
+            "text": texts,
+            "label": label,
+            "names": finder.names,
+            "named": batch.named,
+        }
+
+    def _table_names(self) -> list[str]:
+        old = self._trained_on or self.columns
+        return [name for name in old.get("names", ()) if name != old.get("label")]
+
+    def _match_table(self, finder: ColumnFinder, label: str | None) -> dict[str, str]:
+        """Map the names that the model uses to this file's."""
+        wanted = self._table_names()
+        if not wanted:
+            return {name: name for name in finder.names if name != label}
+        found = {name: here for name in wanted if (here := finder.remembered(name)) is not None}
+        if not found:
+            raise ReadError(
+                f"{finder.batch.file} has the columns {listing(finder.names)}, which cannot be "
+                f"matched by name or position to {listing(wanted)}"
+            )
+        # Whether a lacking column matters is for the model to say; in JSON it is a missing cell.
+        return {name: name for name in wanted} | found if finder.batch.objects else found
+
+    def _texts(self, batch: Batch) -> list[str]:
+        columns = [batch.column(name) for name in self._inputs.values()]
+        if any(set(map(type, column)) != {str} for column in columns):
+            for index, cells in enumerate(zip(*columns, strict=True)):
+                if all(cell is None or cell != cell for cell in cells):
+                    batch.problems.setdefault(index, f"no text in {listing(self._inputs)}")
+                elif any(isinstance(cell, dict | list | bytes) for cell in cells):
+                    batch.problems.setdefault(index, f"{listing(self._inputs)} is not plain text")
+            columns = [["" if c is None or c != c else str(c) for c in col] for col in columns]
+        return columns[0] if len(columns) == 1 else list(map("\n".join, zip(*columns, strict=True)))
+
+    def _cells(self, batch: Batch) -> dict[str, list[Any]]:
+        columns = {}
+        for name, here in self._inputs.items():
+            cells = batch.column(here)
+            if set(map(type, cells)) == {str}:
+                columns[name] = list(map(str.strip, cells))
+            else:
+                columns[name] = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+            # The cells of a broken row may be in the wrong columns.
+            for index in batch.problems:
+                columns[name][index] = ""
+        self._decimals.normalise(columns, batch)
+        return columns

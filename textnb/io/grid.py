@@ -1,0 +1,172 @@
+"""Rows of cells, from CSV or a spreadsheet: where the table starts and what fits in it."""
+
+import re
+from collections import Counter
+from itertools import chain
+
+from textnb.io.batch import Batch, fold
+from textnb.io.names import KNOWN_NAMES
+from textnb.io.source import Source
+
+Row = list[str]
+SAMPLE_ROWS = 200
+TITLE_ROWS = 20
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null"})
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,\s]*(e[-+]?\d+)?")
+
+
+def extent(row: Row) -> int:
+    """Count the cells up to the last one that holds anything."""
+    return max((index for index, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
+def is_prose(cell: str) -> bool:
+    return len(cell.split(None, 3)) > 3 or len(cell.encode(errors="replace")) > 30
+
+
+def _header_evidence(row: Row, body: list[Row], known: frozenset[str]) -> float:
+    """Score how unlike the rows below it a row is: above zero suggests a header."""
+    score = 0.0
+    body = [other for other in body if other != row]
+    for index, cell in enumerate(row[:50]):
+        name = fold(cell[:100])
+        below = [fold(other[index][:100]) for other in body if index < len(other)]
+        below = [value for value in below if value not in MISSING]
+        if name in MISSING:
+            continue
+        if name in below:
+            score -= 2
+        elif name in known:
+            score += 4
+        elif _NUMBER.fullmatch(name):
+            score -= 1
+        elif below and sum(map(bool, map(_NUMBER.fullmatch, below))) > 0.8 * len(below):
+            score += 3
+        elif is_prose(cell):
+            score -= 1
+        elif len(set(below)) * 2 <= len(below):
+            score += 0.5
+    return score
+
+
+def _find_header(rows: list[Row], source: Source) -> int | None:
+    """Return the header's index. Rows above it are a title or export details."""
+    used = [index for index, row in enumerate(rows) if extent(row)]
+    if not used or source.options.header is False:
+        return None
+    known = KNOWN_NAMES | source.options.expected_names
+    filled = [sum(bool(cell.strip()) for cell in rows[index]) for index in used]
+    usual = Counter(filled).most_common(1)[0][0]
+    scores: dict[int, float] = {}
+    for place, index in enumerate(used[:TITLE_ROWS]):
+        wider = place == 0 or filled[place] > max(filled[:place])
+        after_gap = place > 0 and used[place - 1] < index - 1 and filled[place] >= usual
+        if not (wider or after_gap):
+            continue
+        score = _header_evidence(rows[index], [rows[i] for i in used[place + 1 :]], known)
+        if filled[place] == 1:
+            # One cell cannot be told from a title or a short text, unless by its name.
+            name = fold("".join(rows[index]))
+            terse = usual == 1 and name.isidentifier() and name.isascii()
+            terse = terse and all(" " in rows[i][0] for i in used[place + 1 :]) and score >= 0
+            score = 0 if name in known or (terse and len(used) > 1) else -1
+        # Rows are dropped as a title only on good evidence.
+        if score >= (0 if place == 0 or (wider and max(filled[:place]) < usual) else 2):
+            scores[index] = score + filled[place] / 1000
+    if scores:
+        return max(scores, key=scores.__getitem__)
+    return used[0] if source.options.header else None
+
+
+def _unique(header: Row) -> Row:
+    names: Row = []
+    seen: Counter[str] = Counter()
+    for position, cell in enumerate(header, 1):
+        name = cell.strip() or f"column{position}"
+        while seen[key := fold(name)]:
+            seen[key] += 1
+            name = f"{name}_{seen[key]}"
+        seen[key] = 1
+        names.append(name)
+    return names
+
+
+class Grid:
+    """The shape of a table, learned from its first rows."""
+
+    def __init__(self, source: Source, rows: list[Row], delimiter: str | None) -> None:
+        self.source, self.delimiter = source, delimiter
+        rows = rows[:SAMPLE_ROWS]
+        at = _find_header(rows, source)
+        self.header = [] if at is None else rows[at]
+        self._to_skip = 0 if at is None else at + 1
+        if titles := sum(map(bool, map(extent, rows[: at or 0]))):
+            source.findings.notes["rows above the header left out"] += titles
+        body = [row for row in rows[self._to_skip :] if extent(row)]
+        extents = sorted(map(extent, body))
+        usual_length = Counter(map(len, body)).most_common(1)[0][0] if body else 0
+        if self.header:
+            # An unnamed last column counts if most rows fill it; else it is a stray separator.
+            filled = extents[len(extents) // 4] if body else 0
+            self.width = max(extent(self.header), min(filled, len(self.header)))
+        else:
+            self.width = max((n for n in extents if n <= usual_length), default=1)
+        self.names = _unique((self.header or [""] * self.width)[: self.width])
+        self._length = max(self.width, usual_length)
+        self._padding = [""] * (self._length - self.width)
+        sizes = [sum(len(row[i]) for row in body if i < len(row)) for i in range(self.width)]
+        # Extra cells can only be the rest of a text if no other column could have spilled.
+        self._rejoins = (
+            delimiter is not None
+            and (self.width <= 2 or len(self.header) > self.width)
+            and sizes[-1] > 2 * max(sizes[:-1], default=0)
+        )
+        source.findings.notes.update({} if self.header or not body else {"no header": 0})
+
+    def batch(
+        self, rows: list[Row], lines: list[int], size: int, problems: dict[int, str]
+    ) -> Batch:
+        """Turn the next rows into columns. `problems` holds those already known, by line."""
+        rows, lines, self._to_skip = rows[self._to_skip :], lines[self._to_skip :], 0
+        width, length, padding = self.width, self._length, self._padding
+        doubtful = ("", self.header[0].strip() if self.header else "")
+        odd = [
+            index
+            for index, row in enumerate(rows)
+            if len(row) != length
+            or row[0].strip() in doubtful
+            or (padding and row[width:] != padding)
+        ]
+        for index in odd:
+            rows[index], problem = self._mend(rows[index])
+            if problem:
+                problems.setdefault(lines[index], problem)
+        if not all(rows):
+            lines = [line for line, row in zip(lines, rows, strict=True) if row]
+        flat = list(chain.from_iterable(rows))
+        cells = {name: flat[index::length] for index, name in enumerate(self.names)}
+        batch = Batch(self.source.name, lines, size, cells, named=bool(self.header))
+        if problems:
+            batch.problems = {i: problems[line] for i, line in enumerate(lines) if line in problems}
+        return batch
+
+    def _mend(self, row: Row) -> tuple[Row, str | None]:
+        """Bring a row to the usual length, or to none if it is no record."""
+        width, used, problem = self.width, extent(row), None
+        if not used and not (width == 1 and row == [""] and self.delimiter):
+            return [], None
+        if row == self.header and width > 1:
+            self.source.findings.notes["repeated headers left out"] += 1
+            return [], None
+        if used > width:
+            if self._rejoins:
+                self.source.findings.notes["texts rejoined from extra cells"] += 1
+            else:
+                problem = (
+                    f"{used} cells where the table has {width} columns; "
+                    "name every column, and put quotes around a cell that holds the separator"
+                )
+            row = [*row[: width - 1], (self.delimiter or ",").join(row[width - 1 : used])]
+        elif len(row) < width and self.delimiter:
+            problem = f"only {len(row)} of {width} cells; add the missing ones or remove the row"
+        return row[:width] + [""] * (self._length - min(len(row), width)), problem

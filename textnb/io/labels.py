@@ -1,0 +1,134 @@
+"""Turning the labels of a file, however they are typed, into classes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+from textnb.io.batch import fold, listing
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
+
+
+def _spelling(value: Any) -> str:
+    """Spell one label as text, or as "" if it is none."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if value is None or value != value or isinstance(value, dict | list):
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _key(spelling: str) -> str:
+    key = fold(spelling)
+    # One empty cell makes pandas write every whole number with ".0".
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key
+
+
+class Labels:
+    """The classes met so far. Labels that differ only in case or spaces are one class.
+
+    A class that the model has keeps the model's value. A new one takes its commonest spelling in
+    the batch that brings it, so the order of that batch's rows does not matter.
+    """
+
+    def __init__(self, classes: Iterable[Any], separator: str | None, multilabel: bool | None):
+        if separator == "":
+            raise ValueError("--split-labels needs the character that stands between labels")
+        known = [value.item() if hasattr(value, "item") else value for value in classes]
+        self.separator = separator
+        self.multilabel = True if separator else multilabel
+        self._known = set(known)
+        self._by_key = {_key(_spelling(value)): value for value in known}
+        # A model trained in Python may hold both "US" and "us": an exact match comes first.
+        self._by_spelling = {_spelling(value): value for value in known}
+        self._met: dict[Any, None] = {}
+        self._respelled: dict[str, Any] = {}
+
+    @property
+    def classes(self) -> list[Any]:
+        return sorted(self._met, key=str)
+
+    @property
+    def unseen(self) -> list[Any]:
+        """The classes met that the model does not have."""
+        return [value for value in self.classes if self._known and value not in self._known]
+
+    def tidy(self, values: list[Any], problems: dict[int, str]) -> list[Any]:
+        """Return each record's class, or list of classes; add records with none to `problems`."""
+        kinds = set(map(type, values))
+        if self.multilabel is None:
+            self.multilabel = list in kinds
+        if self.multilabel:
+            return self._tidy_lists(values, problems)
+        if kinds != {str}:
+            for index, value in enumerate(values if list in kinds else ()):
+                if isinstance(value, list) and len(value) > 1:
+                    problems.setdefault(index, "several labels, not one; pass --multi-label")
+            values = [_spelling(v[0] if isinstance(v, list) and v else v) for v in values]
+        counts = Counter(values)
+        counts.subtract(values[index] for index in problems)
+        self._learn(+counts)
+        labels = list(map(self._by_spelling.get, values))
+        if None in labels:
+            for index, label in enumerate(labels):
+                if label is None:
+                    problems.setdefault(index, "no label")
+        return labels
+
+    def _tidy_lists(self, values: list[Any], problems: dict[int, str]) -> list[Any]:
+        lists = []
+        for index, value in enumerate(values):
+            if value is None or isinstance(value, dict):
+                problems.setdefault(index, "no label; write [] for a text that has none")
+            lists.append([] if index in problems else self._split(value))
+        self._learn(Counter(chain.from_iterable(lists)))
+        classes = self._by_spelling
+        return [list({classes[s]: None for s in row if s in classes}) for row in lists]
+
+    def _split(self, value: Any) -> list[str]:
+        if isinstance(value, list):
+            return list(map(_spelling, value))
+        cell = _spelling(value).strip()
+        if not self.separator:
+            return [cell]
+        if cell.startswith("[") and cell.endswith("]"):  # A list, as pandas writes one in CSV.
+            return [part.strip(" '\"") for part in cell[1:-1].split(self.separator)]
+        return [part.strip() for part in cell.split(self.separator)]
+
+    def _learn(self, counts: Counter[str]) -> None:
+        trimmed: Counter[str] = Counter()
+        for spelling, count in counts.items():
+            trimmed[spelling.strip()] += count
+        # Ties go to the last in code-point order, which is the lower-case one.
+        for spelling in sorted(counts, key=lambda s: (trimmed[s.strip()], s.strip()), reverse=True):
+            if spelling not in self._by_spelling:
+                if not (key := _key(spelling)):
+                    continue
+                value = self._by_spelling[spelling] = self._by_key.setdefault(key, spelling.strip())
+                if spelling.strip() != _spelling(value):
+                    self._respelled[spelling.strip()] = value
+            self._met[self._by_spelling[spelling]] = None
+
+    def notes(self) -> list[str]:
+        """Describe the classes, and anything about them that the user should check."""
+        count = len(self._met)
+        kind = f"{count:,} class{'es' * (count != 1)}{', multi-label' * bool(self.multilabel)}"
+        notes = [f"{kind}: {listing(self.classes, 6)}" if count else kind]
+        for spelling, value in list(self._respelled.items())[:3]:
+            notes.append(f"{spelling[:60]!r} read as {listing([value])}")
+        if self.unseen:
+            notes.append(f"labels that the model has never seen: {listing(self.unseen, 6)}")
+        names = [str(value) for value in self.classes]
+        for mark in "" if self.separator else ",;|":
+            joined = [name for name in names if mark in name]
+            parts = Counter(fold(p).strip("[]'\"") for name in names for p in name.split(mark))
+            if joined and (max(parts.values()) > 1 or f"{mark} " not in joined[0]):
+                notes.append(
+                    f"{listing(joined[:1])} is one class (--split-labels '{mark}' makes it several)"
+                )
+        bare = {name.rstrip(".!"): name for name in names if name.endswith((".", "!"))}
+        if twins := [name for name in names if name in bare]:
+            notes.append(f"{listing([twins[0], bare[twins[0]]])} are different classes")
+        return notes

@@ -1,0 +1,19 @@
+"""Column names that say what a column is for, folded. Earlier groups outrank later ones."""
+
+TEXT_NAMES = (
+    frozenset({"text", "texts", "文本"}),
+    frozenset({
+        "body", "comment", "comment_text", "content", "document", "message", "review",
+        "review_text", "sentence", "sms", "tweet", "utterance", "内容", "评论",
+    }),
+)  # fmt: skip
+LABEL_NAMES = (
+    frozenset({"label", "labels", "标签"}),
+    frozenset({"class", "target"}),
+    frozenset({
+        "categories", "category", "intent", "polarity", "sentiment", "tag", "tags", "topic",
+        "topics", "类别", "分类",
+    }),
+)  # fmt: skip
+ID_NAMES = frozenset({"id", "index", "file", "predicted_label", "probability", "unsure"})
+KNOWN_NAMES = ID_NAMES.union(*TEXT_NAMES, *LABEL_NAMES)

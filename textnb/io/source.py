@@ -1,0 +1,181 @@
+"""From a stream of bytes to lines of text: decompressed, decoded and bounded."""
+
+import codecs
+import io
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import import_module
+from itertools import chain
+from pathlib import PurePath
+from typing import Any
+
+from textnb.io.batch import ReadError
+
+RECORD_LIMIT = 100_000_000
+# Parsing this much at a time keeps temporaries in cache and out of the collector's old generation.
+PIECE = 1 << 18
+SAMPLE = 1 << 16
+_ENCODING_SAMPLE = 1 << 23
+# Offered every encoding that it knows, chardet misreads ordinary Western files.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "gb18030", "big5", "cp932", "cp949"),
+)
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+
+
+@dataclass
+class Options:
+    """What the user said about the files; None leaves it to be found."""
+
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    quotes: bool | None = None
+    sheet: str | None = None
+    expected_names: frozenset[str] = frozenset()
+    """Folded column names that the caller is looking for; they help to recognise a header."""
+
+
+@dataclass
+class Findings:
+    """What reading has met so far, for the summary."""
+
+    formats: dict[str, None] = field(default_factory=dict)
+    encodings: dict[str, None] = field(default_factory=dict)
+    notes: Counter[str] = field(default_factory=Counter)
+
+
+def suffix_of(name: str) -> str:
+    """Return the suffix that tells the format: `.csv` for `Data.CSV.gz`."""
+    path = PurePath(name.lower())
+    return PurePath(path.stem).suffix if path.suffix in _COMPRESSIONS else path.suffix
+
+
+def too_large(where: str) -> ReadError:
+    return ReadError(
+        f"{where}: a record is over the limit of {RECORD_LIMIT // 10**6} MB; "
+        "look for a quote that is never closed, or pass the right --format"
+    )
+
+
+def detect_encoding(head: bytes, whole: bool) -> str | None:
+    """Name the encoding of a file that starts with `head`, or None if it is not text."""
+    # chardet gives the same answer for UTF-8, but takes 0.1 s to load and 1 ms for each file.
+    if b"\0" not in head[:SAMPLE]:
+        try:
+            codecs.utf_8_decode(head, "strict", whole)
+            return "utf-8-sig" if head.startswith(codecs.BOM_UTF8) else "utf-8"
+        except UnicodeDecodeError:
+            pass
+    import chardet
+
+    found = chardet.detect(head, max_bytes=_ENCODING_SAMPLE, include_encodings=_ENCODINGS)
+    return codecs.lookup(found["encoding"]).name if found["encoding"] else None
+
+
+class Source:
+    """One open file. A `live` one is a pipe whose writer may be waiting for our answer."""
+
+    def __init__(
+        self, name: str, stream: Any, options: Options, findings: Findings, live: bool = False
+    ) -> None:
+        self.name, self.options, self.findings, self.live = name, options, findings, live
+        self.stream = stream
+        self.suffix = suffix_of(name)
+        self.encoding = options.encoding or "utf-8"
+        self.undecodable = False
+        """Whether any line has held bytes that the encoding forbids, now lone surrogates."""
+        self._ahead: list[bytes] = []
+        self._chunks = self._as_utf8()
+
+    def sample(self, size: int = SAMPLE) -> str:
+        """Return the start of the text, waiting for `size` bytes, without consuming it."""
+        missing = size - sum(map(len, self._ahead))
+        while missing > 0 and (chunk := next(self._chunks, None)) is not None:
+            self._ahead.append(chunk)
+            missing -= len(chunk)
+        return b"".join(self._ahead)[: max(size, SAMPLE)].decode(errors="replace")
+
+    def chunks(self) -> Iterator[bytes]:
+        """Yield the text as UTF-8, cut anywhere."""
+        return chain(self._ahead, self._chunks)
+
+    def lines(self, lone_cr: bool = False) -> Iterator[tuple[int, list[str], int]]:
+        """Yield runs of whole lines with their ends, as (first line's number, lines, size).
+
+        A carriage return alone ends a line only if `lone_cr`, or if the file has no line feeds.
+        """
+        lone_cr = lone_cr or not (self.live or "\n" in self.sample())
+        number, held, held_size = 1, [], 0
+        for chunk in chain(self.chunks(), [None]):
+            cut = 0
+            if chunk is not None:
+                # A final carriage return may be half of a pair.
+                cut = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1) if lone_cr else -1) + 1
+                held.append(chunk[:cut] if cut else chunk)
+                held_size += len(held[-1])
+                if held_size > RECORD_LIMIT + PIECE:
+                    raise too_large(f"{self.name}, line {number}")
+                if not cut:
+                    continue
+            block = b"".join(held)
+            if lone_cr and b"\r" in block:
+                raw = block.splitlines(keepends=True)
+            else:
+                raw = io.BytesIO(block).readlines()
+            if raw:
+                yield number, self._decode(raw), held_size
+            number += len(raw)
+            held = [chunk[cut:]] if chunk else []
+            held_size = sum(map(len, held))
+
+    def _decode(self, lines: list[bytes]) -> list[str]:
+        try:
+            return list(map(bytes.decode, lines))
+        except UnicodeDecodeError:
+            self.undecodable = True
+            return [line.decode(errors="surrogateescape") for line in lines]
+
+    def _bytes(self) -> Iterator[bytes]:
+        stream, damage = self.stream, (EOFError, OSError, zlib.error)
+        module = _COMPRESSIONS.get(PurePath(self.name).suffix.lower())
+        # Browsers unpack gzip and keep the name, and pipes have no name: trust the first bytes.
+        if stream.peek(2)[:2] == b"\x1f\x8b":
+            stream = import_module("gzip").open(stream)
+        elif module and module != "gzip":
+            library = import_module(module)
+            stream, damage = library.open(stream), (*damage, getattr(library, "LZMAError", OSError))  # type: ignore[assignment]
+        read = stream.read1 if self.live else stream.read
+        try:
+            while chunk := read(PIECE):
+                yield chunk
+        except damage as error:
+            raise ReadError(f"{self.name} is damaged or cut short ({error})") from error
+
+    def _as_utf8(self) -> Iterator[bytes]:
+        chunks = self._bytes()
+        if not (self.options.encoding or self.live):
+            head = [c for _, c in zip(range(_ENCODING_SAMPLE // PIECE), chunks, strict=False)]
+            start = b"".join(head)
+            found = detect_encoding(start, whole=len(start) < _ENCODING_SAMPLE)
+            if found is None:
+                raise ReadError(
+                    f"{self.name} does not look like text; save it as CSV or JSON Lines, "
+                    "or pass --format or --encoding"
+                )
+            self.encoding, chunks = found, chain(head, chunks)
+        self.findings.encodings[self.encoding] = None
+        if codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
+            decoded = codecs.iterdecode(chunks, self.encoding, "surrogateescape")
+            chunks = (text.encode(errors="surrogatepass") for text in decoded)
+        try:
+            yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+            yield from chunks
+        except UnicodeError as error:
+            raise ReadError(
+                f"{self.name} is not {self.encoding} ({error}); pass the right --encoding"
+            ) from error

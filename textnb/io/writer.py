@@ -1,0 +1,191 @@
+"""Writing the input's records again, with a model's answers added."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain, repeat
+from json.encoder import encode_basestring
+from typing import Any
+
+from textnb.io.atomic import PathLike, replacing
+from textnb.io.batch import Batch, fold, listing
+from textnb.io.reader import Reader
+from textnb.io.source import PIECE, suffix_of
+from textnb.io.terminal import printable
+
+OUTPUT_FORMATS = ("csv", "tsv", "jsonl")
+_SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_UNWRITTEN = (".json", ".xlsx", ".xls", ".parquet", ".zip", ".tar", ".bz2", ".xz")
+_FORMULA_STARTS = frozenset("=+-@\t\r\n ＝＋－＠")
+_FORMULA = re.compile(r"[\t\r]|\s*+(?![-+][\d.,]++(?:[eE][-+]?\d+)?%?\s*\Z)[=+\-@＝＋－＠]\s*\S")
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+@contextmanager
+def writing(
+    target: PathLike, reader: Reader, answers: Sequence[str], format: str | None = None
+) -> Iterator["Writer"]:
+    """Yield a writer for `reader`'s records with the `answers` columns added.
+
+    A file appears whole when the block ends, or not at all; "-" is standard output. The format
+    follows the target's suffix, or else the input's; a name that ends in .gz is compressed.
+    """
+    name = os.fspath(target)
+    if format not in (None, *OUTPUT_FORMATS):
+        raise ValueError(f"cannot write {format!r}; choose one of {', '.join(OUTPUT_FORMATS)}")
+    if name.lower().endswith(_UNWRITTEN[1:]) or (not format and suffix_of(name) in _UNWRITTEN):
+        raise ValueError(f"cannot write {name}; end its name in .csv, .tsv or .jsonl (.gz too)")
+    columns = reader.columns
+    read_as = next(iter(reader.findings.formats), "csv")
+    format = format or _SUFFIXES.get(suffix_of(name))
+    format = format or {"json": "jsonl", "jsonl": "jsonl", "tsv": "tsv"}.get(read_as, "csv")
+    with ExitStack() as stack:
+        stream: Any = sys.stdout.buffer if name == "-" else stack.enter_context(replacing(name))
+        if name.lower().endswith(".gz"):
+            import gzip
+
+            # Level 1 is five times as fast as the default, for a fifth more bytes.
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 1, stream, mtime=0))
+        if name != "-" and format != "jsonl" and "utf-8-sig" in reader.findings.encodings:
+            stream.write("\ufeff".encode())  # Excel wrote this mark, and needs it to read UTF-8.
+        yield Writer(stream, format, columns, answers, to_terminal=name == "-" and stream.isatty())
+
+
+class Writer:
+    def __init__(
+        self,
+        stream: Any,
+        format: str,
+        columns: list[str],
+        answers: Sequence[str],
+        to_terminal: bool,
+    ) -> None:
+        self._stream, self._to_terminal, self._columns = stream, to_terminal, columns
+        self._delimiter = {"csv": ",", "tsv": "\t"}.get(format)
+        self._wanted = list(answers)
+        self.answers = _free_names(answers, columns)
+        """The added columns' names, numbered where the input already has such a column."""
+        if self._delimiter:
+            self._send(self._rows([[name] for name in (*columns, *self.answers)]))
+            stream.flush()
+
+    def write(self, batch: Batch, *answers: Any) -> None:
+        """Write a batch, given a list or array for each answer, with a value for every record.
+
+        The answers of the batch's unusable records are left empty.
+        """
+        values = [a.tolist() if hasattr(a, "tolist") else list(a) for a in answers]
+        if len(values) != len(self.answers) or any(len(v) != len(batch) for v in values):
+            raise ValueError(f"expected {len(self.answers)} answers for {len(batch)} records")
+        for column in values:
+            for index in batch.problems:
+                column[index] = None
+        names = batch.names
+        if self._delimiter:
+            columns = self._input_columns(batch, names)
+            columns += [_join_lists(column) for column in values]
+        else:
+            # JSON records vary, so a clash can come in any batch.
+            if not set(map(fold, names)).isdisjoint(map(fold, self.answers)):
+                self.answers = _free_names(self._wanted, [*self._columns, *names])
+            columns = [*([batch.json] if batch.json else batch.cells.values()), *values]
+        # Small pieces stay in cache.
+        step = max(1, PIECE * len(batch) // max(batch.size, 1))
+        for start in range(0, len(batch), step):
+            piece = [column[start : start + step] for column in columns]
+            if self._delimiter:
+                self._send(self._rows(piece))
+            else:
+                self._send(_objects(piece, [None] if batch.json else names, self.answers))
+        self._stream.flush()
+
+    def _input_columns(self, batch: Batch, names: list[str]) -> list[list[Any]]:
+        if not batch.named and len(names) == len(self._columns):
+            return list(batch.cells.values())
+        header = set(map(fold, self._columns))
+        if extra := [name for name in names if fold(name) not in header]:
+            raise ValueError(
+                f"{batch.file} brings columns that the first records lacked, {listing(extra)}; "
+                "write to a .jsonl file, whose records may differ"
+            )
+        return list(map(batch.column, self._columns))
+
+    def _rows(self, columns: list[list[Any]]) -> Iterable[str]:
+        delimiter = self._delimiter or ","
+        cells = [_csv_cells(column, delimiter) for column in columns]
+        return map(delimiter.join, zip(*cells, strict=True))
+
+    def _send(self, lines: Iterable[str]) -> None:
+        if self._to_terminal:
+            lines = ("\t".join(map(printable, line.split("\t"))) for line in lines)
+        # Encoding line by line spares ASCII lines from being widened by one emoji among them.
+        encoded = map(str.encode, lines, repeat("utf-8"), repeat("backslashreplace"))
+        self._stream.write(b"\n".join(chain(encoded, [b""])))
+
+
+def _free_names(wanted: Sequence[str], taken: Sequence[str]) -> list[str]:
+    used, names, number = set(map(fold, taken)), list(wanted), 1
+    while not used.isdisjoint(map(fold, names)):
+        number += 1
+        names = [f"{name}_{number}" for name in wanted]
+    return names
+
+
+def _join_lists(column: list[Any]) -> list[Any]:
+    """Put several labels in one cell, in the form that --split-labels reads."""
+    if {list, tuple}.isdisjoint(map(type, column)):
+        return column
+    return [",".join(map(str, v)) if isinstance(v, list | tuple) else v for v in column]
+
+
+def _json_values(column: list[Any]) -> list[str]:
+    kinds = set(map(type, column))
+    if kinds == {str}:
+        return list(map(encode_basestring, column))
+    if kinds <= {int, float, bool, type(None)}:
+        # None of these holds a comma, so one call spells them all. JSON has no NaN or infinity.
+        spelled = _encode(column)[1:-1].replace("NaN", "null").replace("-Infinity", "null")
+        return spelled.replace("Infinity", "null").split(", ")
+    return list(map(_encode, column))
+
+
+def _objects(
+    columns: list[list[Any]], names: Sequence[str | None], answers: list[str]
+) -> Iterable[str]:
+    """Spell JSON objects. A column named None holds whole objects, which are kept as written."""
+    parts: list[Iterable[str]] = []
+    opening = "{"
+    for name, column in zip([*names, *answers], columns, strict=True):
+        if name is None:
+            heads = [text[:-1].rstrip() for text in column]
+            parts += [heads, ["" if head == "{" else ", " for head in heads]]
+            opening = ""
+        else:
+            parts += [repeat(f"{opening}{encode_basestring(name)}: "), _json_values(column)]
+            opening = ", "
+    return map("".join, zip(*parts, repeat("}"), strict=False))
+
+
+def _csv_cells(column: list[Any], delimiter: str) -> list[str]:
+    """Spell a column. csv.writer, which tests each character in turn, takes five times as long."""
+    kinds = set(map(type, column))
+    if kinds <= {int, float, bool, type(None)}:
+        return ["" if cell == "null" else cell for cell in _json_values(column)]
+    if kinds != {str}:
+        column = [
+            "" if c is None else _encode(c) if isinstance(c, dict | list | bool) else str(c)
+            for c in column
+        ]
+    column = [
+        f"'{cell}" if cell[:1] in _FORMULA_STARTS and _FORMULA.match(cell) else cell
+        for cell in column
+    ]
+    return [
+        '"' + cell.replace('"', '""') + '"'
+        if delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell
+        else cell
+        for cell in column
+    ]
