@@ -3,7 +3,6 @@
 import inspect
 import math
 import sys
-from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -12,16 +11,15 @@ class NotFittedError(ValueError, AttributeError):
     """The model was used before it had learned anything."""
 
 
-@cache
-def _defaults(estimator: type) -> dict[str, Any]:
-    return {name: p.default for name, p in inspect.signature(estimator).parameters.items()}
+def _defaults(estimator: object) -> dict[str, Any]:
+    return {name: p.default for name, p in inspect.signature(type(estimator)).parameters.items()}
 
 
 class Estimator:
     """Constructor arguments are kept as given, under their own names, and checked by `fit`."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _defaults(self.__class__)}
+        return {name: getattr(self, name) for name in _defaults(self)}
 
     def set_params(self, **params: Any) -> Self:
         known = self.get_params()
@@ -34,7 +32,7 @@ class Estimator:
         return self
 
     def __repr__(self) -> str:
-        defaults = _defaults(self.__class__)
+        defaults = _defaults(self)
         given = self.get_params().items()
         changed = (f"{k}={v!r}" for k, v in given if repr(v) != repr(defaults[k]))
         return f"{type(self).__name__}({', '.join(changed)})"

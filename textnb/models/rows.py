@@ -114,7 +114,8 @@ class Rows(NamedTuple):
     def times(self, table: Array) -> Array:
         """Multiply by a dense table that has a row for each of these columns."""
         if len(self.columns) * table.shape[1] > _FEW_CELLS:
-            return self.matrix(len(table)) @ table
+            product: Array = self.matrix(len(table)) @ table
+            return product
         return segment_sums(table.take(self.columns, axis=0) * self.values[:, None], self.bounds)
 
 
