@@ -52,9 +52,7 @@ class ColumnFinder:
         old = self.trained_on.get("text", ())
         found = [self.remembered(name) for name in old]
         known = [name for name in found if name is not None]
-        # A position is weaker evidence than a name such as "text" in this file's own header.
-        by_position = bool(self._by_position) and self.batch.named
-        if known and len(known) == len(old) and not (by_position and self._known(TEXT_NAMES, [])):
+        if known and len(known) == len(old) and not self._belies_position(known):
             return known
         if known and len(known) < len(old):
             raise self._error(f"lacks some of the model's text columns, {listing(old)}", "--text")
@@ -85,6 +83,13 @@ class ColumnFinder:
         if len(candidates) != 1:
             raise self._error("has no one column that plainly holds the label", "--label")
         return candidates[0]
+
+    def _belies_position(self, texts: list[str]) -> bool:
+        """Tell whether the file itself shows that its text is not where the model's was."""
+        if not self._by_position:
+            return False
+        evident = self._known(TEXT_NAMES, []) or list(filter(self._holds_prose, self.names))
+        return bool(evident) and set(evident).isdisjoint(texts)
 
     def _lookup(self, name: str) -> str | None:
         keys = (name, fold(name), _loose(name))

@@ -23,6 +23,14 @@ _TO_PLAIN = {
 _NOT_PLAIN = ",−" + _SPACES
 
 
+def _holds(cells: list[Any], characters: str) -> bool:
+    try:
+        joined = "".join(cells)
+    except TypeError:  # JSON and Parquet have cells that are not text.
+        joined = "".join(cell for cell in cells if isinstance(cell, str))
+    return any(character in joined for character in characters)
+
+
 def _readings(cells: list[Any]) -> set[str]:
     """Return the decimal marks under which most of these cells are numbers: the best, or both."""
     present = [cell for cell in cells if isinstance(cell, str) and cell.lower() not in MISSING]
@@ -45,7 +53,7 @@ class Decimals:
         for name, cells in columns.items():
             if name in self._marks or not (marks := _readings(cells[:_SAMPLE])):
                 continue
-            if len(marks) == 2 and not self._stated:
+            if len(marks) == 2 and not self._stated and _holds(cells, ".,"):
                 marks = (
                     _readings([c for c in set(map(str, cells)) if "," in c or "." in c]) or marks
                 )
@@ -57,7 +65,7 @@ class Decimals:
         evidence = {self._stated} if self._stated else set(self._marks.values())
         shared = evidence.pop() if len(evidence) == 1 else None
         for name, cells in doubtful.items():
-            for index, cell in enumerate([] if shared else cells):
+            for index, cell in enumerate(cells if not shared and _holds(cells, ",") else ()):
                 if isinstance(cell, str) and "," in cell and _NUMBERS[","].fullmatch(cell):
                     raise ReadError(
                         f"{batch.where(index)}: the comma in {cell!r}, column {name!r}, could mark "
@@ -65,8 +73,7 @@ class Decimals:
                     )
         for name, mark in (dict.fromkeys(doubtful, shared or ".") | self._marks).items():
             cells = columns[name]
-            joined = "".join(map(str, cells))
-            if mark == "," or any(character in joined for character in _NOT_PLAIN):
+            if _holds(cells, _NOT_PLAIN + "." * (mark == ",")):
                 is_number, table = _NUMBERS[mark].fullmatch, _TO_PLAIN[mark]
                 columns[name] = [
                     cell.translate(table) if isinstance(cell, str) and is_number(cell) else cell

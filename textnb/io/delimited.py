@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from textnb.io.batch import Batch, fold
+from textnb.io.batch import Batch, ReadError, fold
 from textnb.io.grid import SAMPLE_ROWS, TITLE_ROWS, Grid, Row, extent
 from textnb.io.names import KNOWN_NAMES
 from textnb.io.source import RECORD_LIMIT, SAMPLE, Source, too_large
@@ -21,14 +21,14 @@ _UNCLOSED = 'a quote is never closed; close it, double it (""), or pass --no-quo
 
 
 class Fit(NamedTuple):
-    """How well a delimiter divides a sample; a better fit compares greater."""
+    """How well a delimiter divides a sample."""
 
     has_known_name: bool
     regularity: float
-    rank: int
     delimiter: str
     width: int
-    spaced: bool
+    spaced: bool = False
+    has_categories: bool = False
 
 
 def _fit(sample: str, delimiter: str, known: frozenset[str]) -> Fit:
@@ -47,7 +47,9 @@ def _fit(sample: str, delimiter: str, known: frozenset[str]) -> Fit:
     widths = Counter(map(len, rows))
     width = len(named[0]) if named else max(widths, key=lambda n: (widths[n], n), default=1)
     regularity = widths[width] / len(rows) if width > 1 else 0
-    return Fit(bool(named), regularity, -_DELIMITERS.find(delimiter), delimiter, width, spaced)
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+    repeats = any(len(set(column)) * 2 <= len(column) for column in columns)
+    return Fit(bool(named), regularity, delimiter, width, spaced, repeats)
 
 
 def best_fit(source: Source) -> Fit:
@@ -56,12 +58,13 @@ def best_fit(source: Source) -> Fit:
     sample, known = source.sample(), KNOWN_NAMES | source.options.expected_names
     stated = _SEP_LINE.match(sample)
     if delimiter := source.options.delimiter or (stated and stated[1]):
-        return _fit(sample, delimiter, known)._replace(has_known_name=True)
-    best = max(_fit(sample, delimiter, known) for delimiter in _DELIMITERS)
+        return _fit(sample, delimiter, known)._replace(has_known_name=True, regularity=1)
+    fits = [_fit(sample, delimiter, known) for delimiter in _DELIMITERS]
+    best = max(fits, key=lambda fit: fit.regularity + 0.4 * fit.has_known_name)
     lone_name = fold(sample.lstrip().partition("\n")[0]).strip('"') in known
     if not best.has_known_name and (best.width == 1 or lone_name):
         tabs = source.suffix in (".tsv", ".tab") or source.options.format == "tsv"
-        return Fit(False, 0, 0, "\t" if tabs else ",", 1, spaced=False)
+        return Fit(False, 0, "\t" if tabs else ",", 1)
     return best
 
 
@@ -69,19 +72,18 @@ def looks_delimited(source: Source) -> bool:
     """Tell a table from plain lines, in a file whose name does not say."""
     fit = best_fit(source)
     if fit.delimiter == "\t" or fit.has_known_name:
-        return fit.has_known_name or fit.regularity > 0.7
-    sentences = fit.spaced and fit.width <= 3
+        return fit.regularity > (0.4 if fit.has_known_name else 0.7)
+    sentences = fit.spaced and fit.width <= 3 and not fit.has_categories
     return fit.regularity > 0.9 and not sentences and source.sample().strip().count("\n") > 0
 
 
-def _quotes_are_markup(lines: list[str]) -> bool:
+def _quotes_are_markup(lines: list[str], last: bool) -> bool:
     """Tell TSV from a spreadsheet, which quotes as CSV does, from TSV whose quotes are text."""
     text = "".join(lines)
-    if len({line.count("\t") for line in lines if line.strip()}) == 1 and "\t" in text:
-        # Each line is a whole record, so a quoted cell must close on its own line.
-        quoted = r'"(?:[^"\n]|"")*+"'
-    else:
-        quoted = r'"(?:[^"]|"")*+(?:"|\Z)'
+    # If each line is a whole record, a quoted cell must close on its own line.
+    whole = len({line.count("\t") for line in lines if line.strip()}) == 1 and "\t" in text
+    inside = r'(?:[^"\n]|"")*+' if whole else r'(?:[^"]|"")*+'
+    quoted = f'"{inside}"' if last else rf'"{inside}(?:"|\n?\Z)'
     return '"' not in re.sub(rf"(?<![^\t\r\n]) ?{quoted} *(?![^\t\r\n])", "", text)
 
 
@@ -93,6 +95,7 @@ class _Parser:
         self.quotes = source.options.quotes
         if self.quotes is None and fit.delimiter != "\t":
             self.quotes = True
+        self.name = source.name
         self.waiting: list[str] = []
         self.line = 1
 
@@ -100,10 +103,10 @@ class _Parser:
         """Return rows, the line on which each starts, and problems by line."""
         lines, first = self.waiting, self.line
         if self.quotes is None and any('"' in line for line in lines):
-            self.quotes = _quotes_are_markup(lines)
+            self.quotes = _quotes_are_markup(lines, last)
         quoting: Any = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
         rows: list[Row] = []
-        ends, problems, done = [first], {}, 0
+        ends, problems, done, reread = [first], {}, 0, 0
         while done < len(lines):
             reader = csv.reader(self._from(done), strict=True, quoting=quoting, **self.dialect)
             offset = first + done
@@ -117,6 +120,9 @@ class _Parser:
                     done = ends[-1] - first
                     break
                 if not row:
+                    # Going back after each of many stray quotes would take quadratic time.
+                    if (reread := reread + count) > 20 * len(lines) + 10_000:
+                        raise ReadError(f"{self.name}, line {ends[-1]}: {_UNCLOSED}") from None
                     row, count = self._literally(lines[ends[-1] - first]), 1
                     problems[ends[-1]] = _UNCLOSED
                 rows.append(row)
@@ -170,7 +176,8 @@ def read_delimited(source: Source) -> Iterator[Batch]:
         if left > RECORD_LIMIT:
             raise too_large(f"{source.name}, line {parser.line}")
         if grid is None and any(map(extent, rows)):
-            grid = Grid(source, rows, fit.delimiter)
+            sample = [[fit.delimiter.join(row)] for row in rows] if fit.width == 1 else rows
+            grid = Grid(source, sample, fit.delimiter)
         if grid:
             yield grid.batch(rows, starts, size - left, problems)
         # Waiting for an unfinished row to double keeps the time on a long one linear.

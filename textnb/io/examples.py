@@ -56,7 +56,8 @@ class Examples:
         self._trained_on = dict(trained_on or {})
         old = self._trained_on
         wanted = [*self._text, self._label, old.get("label"), *old.get("text", ())]
-        reader.expect(n for n in [*wanted, *old.get("names", ())] if n and not n.isdecimal())
+        names = [name for name in (*wanted, *old.get("names", ())) if name and not name.isdecimal()]
+        reader.expect(names, answering=not labelled)
         first = reader.peek()
         if labelled and not first:
             raise ReadError(f"{first.file} holds no records")

@@ -20,6 +20,7 @@ from textnb.io.source import (
     suffix_of,
     too_large,
 )
+from textnb.io.terminal import printable
 
 Members = dict[str, Callable[[], Any]]
 _DATA_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx"}
@@ -132,7 +133,9 @@ def read_folder(
             os.stat(path)  # A missing archive is not a damaged one.
             try:
                 found = _list_archive(path, stack)
-            except _DAMAGE as error:
+            except ReadError:
+                raise
+            except Exception as error:  # Each compression has errors of its own.
                 reason = str(error).partition("\n")[0]
                 raise ReadError(f"{path} is damaged, or is no archive ({reason})") from error
         members: Members = {}
@@ -141,8 +144,10 @@ def read_folder(
             if not any(map(_is_clutter, parts)):
                 members["/".join(parts)] = opener
         data = [name for name in members if suffix_of(name) in _DATA_SUFFIXES]
-        folders = {name.rpartition("/")[0] for name in members}
-        if not data or len(folders) > 1 or options.format == "folder":
+        folders = {name[: name.rfind("/") + 1] for name in members}
+        deepest = max(folders, key=len, default="")
+        has_classes = len(data) * 2 <= len(members) and not all(map(deepest.startswith, folders))
+        if not data or has_classes or options.format == "folder":
             yield from _read_texts(path, members, options, findings) if members else ()
         elif len(data) > 1:
             raise ReadError(
@@ -154,6 +159,8 @@ def read_folder(
                 findings.notes[f"files beside {data[0]!r} left out"] += len(members) - 1
             try:
                 stream = stack.enter_context(members[data[0]]())
-                yield from read_file(Source(f"{path}/{data[0]}", stream, options, findings))
+                yield from read_file(
+                    Source(f"{path}/{printable(data[0])}", stream, options, findings)
+                )
             except _DAMAGE as error:
                 raise ReadError(f"{path} cannot be read ({error})") from error

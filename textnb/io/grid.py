@@ -20,7 +20,7 @@ def extent(row: Row) -> int:
     return max((index for index, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
-def is_prose(cell: str) -> bool:
+def _is_prose(cell: str) -> bool:
     return len(cell.split(None, 3)) > 3 or len(cell.encode(errors="replace")) > 30
 
 
@@ -42,9 +42,9 @@ def _header_evidence(row: Row, body: list[Row], known: frozenset[str]) -> float:
             score -= 1
         elif below and sum(map(bool, map(_NUMBER.fullmatch, below))) > 0.8 * len(below):
             score += 3
-        elif is_prose(cell):
+        elif _is_prose(cell):
             score -= 1
-        elif len(set(below)) * 2 <= len(below):
+        elif 0 < len(set(below)) * 2 <= len(below):
             score += 0.5
     return score
 
@@ -76,6 +76,14 @@ def _find_header(rows: list[Row], source: Source) -> int | None:
     if scores:
         return max(scores, key=scores.__getitem__)
     return used[0] if source.options.header else None
+
+
+def _is_total(last_row: Row, first_column: Row) -> bool:
+    if fold(last_row[0][:20]).rstrip(":") not in ("total", "totals", "grand total", "合计", "总计"):
+        return False
+    sums = [fold(cell) for cell in last_row[1:] if cell.strip()]
+    only_sums = len(last_row) > 2 and all(map(_NUMBER.fullmatch, sums))
+    return only_sums and first_column.count(last_row[0]) == 1
 
 
 def _unique(header: Row) -> Row:
@@ -121,7 +129,12 @@ class Grid:
             and (self.width <= 2 or len(self.header) > self.width)
             and sizes[-1] > 2 * max(sizes[:-1], default=0)
         )
-        source.findings.notes.update({} if self.header or not body else {"no header": 0})
+        self._title = None
+        if body and not self.header:
+            source.findings.notes["no header"] = 0
+            starts = [row[0] for row in body]
+            if extent(body[0]) == 1 < extents[len(body) // 4] and starts.count(starts[0]) == 1:
+                self._title = body[0]
 
     def batch(
         self, rows: list[Row], lines: list[int], size: int, problems: dict[int, str]
@@ -137,6 +150,9 @@ class Grid:
             or row[0].strip() in doubtful
             or (padding and row[width:] != padding)
         ]
+        top = rows[:TITLE_ROWS]
+        for line in (line for line, row in zip(lines, top, strict=False) if row is self._title):
+            problems[line] = "this looks like a title; remove it, or add a header"
         for index in odd:
             rows[index], problem = self._mend(rows[index])
             if problem:
@@ -145,6 +161,8 @@ class Grid:
             lines = [line for line, row in zip(lines, rows, strict=True) if row]
         flat = list(chain.from_iterable(rows))
         cells = {name: flat[index::length] for index, name in enumerate(self.names)}
+        if flat and _is_total(flat[-length:], cells[self.names[0]]):
+            problems.setdefault(lines[-1], "this looks like a row of totals; remove it")
         batch = Batch(self.source.name, lines, size, cells, named=bool(self.header))
         if problems:
             batch.problems = {i: problems[line] for i, line in enumerate(lines) if line in problems}

@@ -68,7 +68,7 @@ def _read_values(source: Source) -> Iterator[Batch]:
     """Read an array's elements, or objects that follow each other over several lines."""
     decode = json.JSONDecoder().raw_decode
     pieces = codecs.iterdecode(source.chunks(), "utf-8", "surrogateescape")
-    text, line, in_array, more = "", 1, False, True
+    text, line, in_array, closed, more = "", 1, False, False, True
     while more:
         # Waiting for an unfinished record to double keeps the time on a long one linear.
         parts, wanted = [text], min(len(text), RECORD_LIMIT - len(text))
@@ -81,8 +81,13 @@ def _read_values(source: Source) -> Iterator[Batch]:
         while True:
             start = _BETWEEN_RECORDS.match(text, at).end()  # type: ignore[union-attr]
             line, at = line + text.count("\n", at, start), start
+            if closed and at < len(text):
+                raise ReadError(
+                    f"{source.name}, line {line}: more follows the JSON array; "
+                    "write one array of {...} records, or one {...} record a line"
+                )
             if text.startswith("]" if in_array else "[", at):
-                in_array, at = not in_array, at + 1
+                in_array, closed, at = not in_array, in_array, at + 1
                 continue
             try:
                 value, end = decode(text, at)

@@ -9,6 +9,7 @@ from textnb.io.batch import Batch, ReadError, fold, listing
 from textnb.io.examples import Examples
 from textnb.io.formats import FORMATS, read_path
 from textnb.io.source import Findings, Options
+from textnb.io.terminal import printable
 
 Path = str | os.PathLike[str]
 OnBad = Literal["stop", "skip", "keep"]
@@ -66,6 +67,7 @@ class Reader:
         self.bad_count = 0
         self.first_errors: list[str] = []
         """The first few unusable records of this pass, each with its file and line."""
+        self._answering = True
         self._names: list[str] | None = None
         self._begun: tuple[Batch, Iterator[Batch]] | None = None
 
@@ -110,10 +112,11 @@ class Reader:
         if self.bad_count:
             fate = "skipped" if self.bad == "skip" else "unusable"
             parts.append(f"{self.bad_count:,} {fate}, the first at {self.first_errors[0]}")
-        return "; ".join(parts)
+        return printable("; ".join(parts))
 
-    def expect(self, names: Iterable[str]) -> None:
-        """Take these column names as a sign of a header."""
+    def expect(self, names: Iterable[str], answering: bool) -> None:
+        """Take these names as a sign of a header, and say whether records will be answered."""
+        self._answering = answering
         self.options.expected_names = frozenset(map(fold, names))
         if self._can_repeat():
             self._begun = None
@@ -161,7 +164,7 @@ class Reader:
 
     def _gather(self, path: str) -> Iterator[Batch]:
         # On standard input the writer may be waiting for our answer, so nothing is held back.
-        held, size = None, 0 if path == "-" else self.batch_size
+        held, size = None, 0 if path == "-" and self._answering else self.batch_size
         for piece in read_path(path, self.options, self.findings):
             if held is None:
                 held = piece

@@ -9,8 +9,8 @@ from typing import Any
 
 from textnb.io.batch import Batch, ReadError, fold, listing
 from textnb.io.extras import require
-from textnb.io.grid import SAMPLE_ROWS, Grid, Row, extent
-from textnb.io.source import RECORD_LIMIT, Source, too_large
+from textnb.io.grid import Grid, Row, extent
+from textnb.io.source import PIECE, RECORD_LIMIT, Source, too_large
 
 _ROWS = 1024
 
@@ -68,6 +68,18 @@ def _choose_sheet(source: Source, sheets: list[Any]) -> Any:
     return chosen
 
 
+def _refuse_huge_cells(name: str, archive: Any) -> None:
+    """openpyxl holds a cell whole, however far it inflates, so measure the text between tags."""
+    for part in archive.infolist():
+        if part.file_size > RECORD_LIMIT and part.filename.endswith(".xml"):
+            with archive.open(part) as stream:
+                run = 0
+                while chunk := stream.read(PIECE):
+                    run = 0 if b"<" in chunk else run + len(chunk)
+                    if run > RECORD_LIMIT:
+                        raise too_large(name)
+
+
 def read_xlsx(source: Source) -> Iterator[Batch]:
     import zipfile
     import zlib
@@ -75,12 +87,14 @@ def read_xlsx(source: Source) -> Iterator[Batch]:
     source.findings.formats["xlsx"] = None
     openpyxl = require("openpyxl", "excel", "Reading xlsx")
     try:
+        stream = _seekable(source)
+        _refuse_huge_cells(source.name, zipfile.ZipFile(stream))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # They concern styles, which go unread.
-            book = openpyxl.load_workbook(_seekable(source), read_only=True, data_only=True)
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         rows = _rows(_choose_sheet(source, book.worksheets))
         grid, first = None, 1
-        while part := list(islice(rows, max(_ROWS, SAMPLE_ROWS))):
+        while part := list(islice(rows, _ROWS)):
             sizes = [sum(map(len, row)) for row in part]
             if max(sizes) > RECORD_LIMIT:
                 raise too_large(f"{source.name}, line {first + sizes.index(max(sizes))}")

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
-from itertools import chain
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import Any
 
@@ -64,13 +64,12 @@ def too_large(where: str) -> ReadError:
 
 def detect_encoding(head: bytes, whole: bool) -> str | None:
     """Name the encoding of a file that starts with `head`, or None if it is not text."""
-    # chardet gives the same answer for UTF-8, but takes 0.1 s to load and 1 ms for each file.
-    if b"\0" not in head[:SAMPLE]:
-        try:
-            codecs.utf_8_decode(head, "strict", whole)
+    # chardet takes 0.1 s to load, and would garble a whole UTF-8 file for one damaged byte.
+    if head.count(0, 0, SAMPLE) <= max(1, min(len(head), SAMPLE) // 50):
+        text, used = codecs.utf_8_decode(head, "ignore", whole)
+        damaged = used - len(text.encode())
+        if not damaged or len(text) - len(text.encode("ascii", "ignore")) > 5 * damaged:
             return "utf-8-sig" if head.startswith(codecs.BOM_UTF8) else "utf-8"
-        except UnicodeDecodeError:
-            pass
     import chardet
 
     found = chardet.detect(head, max_bytes=_ENCODING_SAMPLE, include_encodings=_ENCODINGS)
@@ -141,14 +140,15 @@ class Source:
             return [line.decode(errors="surrogateescape") for line in lines]
 
     def _bytes(self) -> Iterator[bytes]:
-        stream, damage = self.stream, (EOFError, OSError, zlib.error)
+        stream = self.stream
+        damage: tuple[type[Exception], ...] = (EOFError, OSError, zlib.error)
         module = _COMPRESSIONS.get(PurePath(self.name).suffix.lower())
         # Browsers unpack gzip and keep the name, and pipes have no name: trust the first bytes.
         if stream.peek(2)[:2] == b"\x1f\x8b":
             stream = import_module("gzip").open(stream)
         elif module and module != "gzip":
             library = import_module(module)
-            stream, damage = library.open(stream), (*damage, getattr(library, "LZMAError", OSError))  # type: ignore[assignment]
+            stream, damage = library.open(stream), (*damage, getattr(library, "LZMAError", OSError))
         read = stream.read1 if self.live else stream.read
         try:
             while chunk := read(PIECE):
@@ -159,7 +159,7 @@ class Source:
     def _as_utf8(self) -> Iterator[bytes]:
         chunks = self._bytes()
         if not (self.options.encoding or self.live):
-            head = [c for _, c in zip(range(_ENCODING_SAMPLE // PIECE), chunks, strict=False)]
+            head = list(islice(chunks, _ENCODING_SAMPLE // PIECE))
             start = b"".join(head)
             found = detect_encoding(start, whole=len(start) < _ENCODING_SAMPLE)
             if found is None:

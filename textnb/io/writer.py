@@ -19,7 +19,8 @@ from textnb.io.terminal import printable
 OUTPUT_FORMATS = ("csv", "tsv", "jsonl")
 _SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _UNWRITTEN = (".json", ".xlsx", ".xls", ".parquet", ".zip", ".tar", ".bz2", ".xz")
-_FORMULA_STARTS = frozenset("=+-@\t\r\n ＝＋－＠")
+_FORMULA_MARKS = "-=+@\t\r＝＋－＠"
+_FORMULA_STARTS = frozenset(_FORMULA_MARKS + "\n ")
 _FORMULA = re.compile(r"[\t\r]|\s*+(?![-+][\d.,]++(?:[eE][-+]?\d+)?%?\s*\Z)[=+\-@＝＋－＠]\s*\S")
 _encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
@@ -47,7 +48,7 @@ def writing(
         if name.lower().endswith(".gz"):
             import gzip
 
-            # Level 1 is five times as fast as the default, for a fifth more bytes.
+            # Higher levels take many times as long as classifying does.
             stream = stack.enter_context(gzip.GzipFile("", "wb", 1, stream, mtime=0))
         if name != "-" and format != "jsonl" and "utf-8-sig" in reader.findings.encodings:
             stream.write("\ufeff".encode())  # Excel wrote this mark, and needs it to read UTF-8.
@@ -170,7 +171,7 @@ def _objects(
 
 
 def _csv_cells(column: list[Any], delimiter: str) -> list[str]:
-    """Spell a column. csv.writer, which tests each character in turn, takes five times as long."""
+    """Spell a column. csv.writer, which tests each character in turn, is far slower."""
     kinds = set(map(type, column))
     if kinds <= {int, float, bool, type(None)}:
         return ["" if cell == "null" else cell for cell in _json_values(column)]
@@ -179,10 +180,15 @@ def _csv_cells(column: list[Any], delimiter: str) -> list[str]:
             "" if c is None else _encode(c) if isinstance(c, dict | list | bool) else str(c)
             for c in column
         ]
-    column = [
-        f"'{cell}" if cell[:1] in _FORMULA_STARTS and _FORMULA.match(cell) else cell
-        for cell in column
-    ]
+    # Most columns need neither pass, which one look at their whole text shows.
+    joined = "".join(column)
+    if any(mark in joined for mark in _FORMULA_MARKS):
+        column = [
+            f"'{cell}" if cell[:1] in _FORMULA_STARTS and _FORMULA.match(cell) else cell
+            for cell in column
+        ]
+    if not any(mark in joined for mark in (delimiter, '"', "\n", "\r")):
+        return column
     return [
         '"' + cell.replace('"', '""') + '"'
         if delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell
