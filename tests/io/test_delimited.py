@@ -173,3 +173,10 @@ def test_sms_files_as_downloaded(data_dir):
     assert texts == [line.split("\t", 1)[1] for line in lines]
     texts, labels = read(raw / "spam.csv").texts_and_labels()
     assert (len(texts), set(labels)) == (5572, {"ham", "spam"})
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_long_first_text_does_not_hide_the_separator(save, delimiter):
+    rows = [('a "long" line\n' * 20_000, "spam"), *(row[::-1] for row in ROWS)]
+    texts, labels = read(save(as_csv(rows, (), delimiter=delimiter))).texts_and_labels()
+    assert list(zip(texts, labels, strict=True)) == rows

@@ -27,21 +27,23 @@ class Fit(NamedTuple):
     regularity: float
     delimiter: str
     width: int
+    rows: int = 0
     spaced: bool = False
     has_categories: bool = False
 
 
-def _fit(sample: str, delimiter: str, known: frozenset[str]) -> Fit:
-    def split(**dialect: Any) -> list[Row]:
-        reader = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, **dialect)
+def _fit(sample: str, delimiter: str, known: frozenset[str], **options: Any) -> Fit:
+    def split(spaced: bool) -> list[Row]:
+        lines = io.StringIO(sample, newline="")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, **options)
         rows = list(filter(extent, islice(reader, SAMPLE_ROWS)))
         return rows[:-1] if len(sample) > SAMPLE // 4 and len(rows) > 2 else rows
 
-    rows = split(quoting=csv.QUOTE_NONE if delimiter == "\t" and '\t"' not in sample else 0)
+    rows = split(spaced=False)
     seconds = [row[1] for row in rows if len(row) > 1]
     spaced = sum(cell.startswith(" ") for cell in seconds) > 0.7 * len(seconds) > 0
     if spaced:
-        rows = split(skipinitialspace=True)
+        rows = split(spaced=True)
     top = [row for row in rows[:TITLE_ROWS] if len(row) > 1 and max(map(len, row)) < 50]
     named = [row for row in top if not known.isdisjoint(map(fold, row))]
     widths = Counter(map(len, rows))
@@ -49,19 +51,28 @@ def _fit(sample: str, delimiter: str, known: frozenset[str]) -> Fit:
     regularity = widths[width] / len(rows) if width > 1 else 0
     columns = zip(*(row for row in rows if len(row) == width), strict=True)
     repeats = any(len(set(column)) * 2 <= len(column) for column in columns)
-    return Fit(bool(named), regularity, delimiter, width, spaced, repeats)
+    return Fit(bool(named), regularity, delimiter, width, len(rows), spaced, repeats)
 
 
 def best_fit(source: Source) -> Fit:
     if csv.field_size_limit() < RECORD_LIMIT:
         csv.field_size_limit(2 * RECORD_LIMIT)
-    sample, known = source.sample(), KNOWN_NAMES | source.options.expected_names
-    stated = _SEP_LINE.match(sample)
-    if delimiter := source.options.delimiter or (stated and stated[1]):
-        return _fit(sample, delimiter, known)._replace(has_known_name=True, regularity=1)
-    fits = [_fit(sample, delimiter, known) for delimiter in _DELIMITERS]
-    best = max(fits, key=lambda fit: fit.regularity + 0.4 * fit.has_known_name)
-    lone_name = fold(sample.lstrip().partition("\n")[0]).strip('"') in known
+    known = KNOWN_NAMES | source.options.expected_names
+    stated = _SEP_LINE.match(source.sample())
+    given = source.options.delimiter or (stated and stated[1])
+    delimiters = given or _DELIMITERS
+    # Long texts call for a larger sample.
+    for size in (SAMPLE, SAMPLE << 4, SAMPLE << 8):
+        sample = source.sample(size)
+        fits = [_fit(sample, delimiter, known) for delimiter in delimiters]
+        if "\t" in delimiters:
+            fits.append(_fit(sample, "\t", known, quoting=csv.QUOTE_NONE))
+        best = max(fits, key=lambda fit: fit.regularity + 0.4 * fit.has_known_name)
+        if min(fit.rows for fit in fits) > 5 or len(sample) < size // 4:
+            break
+    if given:
+        return best._replace(has_known_name=True, regularity=1)
+    lone_name = fold(sample[:200].lstrip().partition("\n")[0]).strip('"') in known
     if not best.has_known_name and (best.width == 1 or lone_name):
         tabs = source.suffix in (".tsv", ".tab") or source.options.format == "tsv"
         return Fit(False, 0, "\t" if tabs else ",", 1)
@@ -115,15 +126,17 @@ class _Parser:
                     rows.append(row)
                     ends.append(offset + reader.line_num)
             except csv.Error:
-                row, count = self._loosely(ends[-1] - first)
-                if ends[-1] - first + count > len(lines) and not last:
-                    done = ends[-1] - first
+                ran_out, done = done + reader.line_num == len(lines), ends[-1] - first
+                if ran_out and not last:
+                    break
+                row, count = self._loosely(done)
+                if done + count > len(lines) and not last:
                     break
                 if not row:
                     # Going back after each of many stray quotes would take quadratic time.
                     if (reread := reread + count) > 20 * len(lines) + 10_000:
                         raise ReadError(f"{self.name}, line {ends[-1]}: {_UNCLOSED}") from None
-                    row, count = self._literally(lines[ends[-1] - first]), 1
+                    row, count = self._literally(lines[done]), 1
                     problems[ends[-1]] = _UNCLOSED
                 rows.append(row)
                 ends.append(ends[-1] + count)

@@ -150,9 +150,9 @@ class Examples:
         columns = {}
         for name, here in self._inputs.items():
             cells = batch.column(here)
-            if set(map(type, cells)) == {str}:
+            try:
                 columns[name] = list(map(str.strip, cells))
-            else:
+            except TypeError:  # JSON and Parquet have cells that are not text.
                 columns[name] = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
             # The cells of a broken row may be in the wrong columns.
             for index in batch.problems:
