@@ -21,7 +21,9 @@ def extent(row: Row) -> int:
 
 
 def _is_prose(cell: str) -> bool:
-    return len(cell.split(None, 3)) > 3 or len(cell.encode(errors="replace")) > 30
+    size = len(cell.encode(errors="replace"))
+    # Scripts without spaces take three bytes a character, and seven characters make a sentence.
+    return len(cell.split(None, 3)) > 3 or size > 30 or size > max(18, 2.5 * len(cell))
 
 
 def _header_evidence(row: Row, body: list[Row], known: frozenset[str]) -> float:
