@@ -180,3 +180,9 @@ def test_a_long_first_text_does_not_hide_the_separator(save, delimiter):
     rows = [('a "long" line\n' * 20_000, "spam"), *(row[::-1] for row in ROWS)]
     texts, labels = read(save(as_csv(rows, (), delimiter=delimiter))).texts_and_labels()
     assert list(zip(texts, labels, strict=True)) == rows
+
+
+@pytest.mark.parametrize("text", ["英国4月房价上涨1%", "口味不错。"])
+def test_a_short_chinese_first_row_is_not_a_header(save, text):
+    rows = [("a", text), *[("b", "明天下午开会，请大家准时参加")] * 4]
+    assert read(save(as_csv(rows, ()))).texts_and_labels()[0][0] == text

@@ -23,7 +23,8 @@ def extent(row: Row) -> int:
 def _is_prose(cell: str) -> bool:
     size = len(cell.encode(errors="replace"))
     # Scripts without spaces take three bytes a character, and seven characters make a sentence.
-    return len(cell.split(None, 3)) > 3 or size > 30 or size > max(18, 2.5 * len(cell))
+    long = len(cell.split(None, 3)) > 3 or size > 30 or size > max(18, 2 * len(cell))
+    return long or cell.endswith(("。", "！", "!"))
 
 
 def _header_evidence(row: Row, body: list[Row], known: frozenset[str]) -> float:
