@@ -47,6 +47,11 @@ class Stored:
         inside = {key.removeprefix(prefix): a for key, a in arrays if key.startswith(prefix)}
         return Stored(self.header[name], inside)
 
+    def file_size(self) -> int:
+        """Return a little more than the bytes that this takes in a file."""
+        members = sum(array.nbytes + 512 for array in self.arrays.values())
+        return members + len(json.dumps(self.header)) + 2048
+
     def array(
         self, name: str, kinds: str, *shape: int | None, low: float = -1e300, high: float = 1e300
     ) -> NDArray[Any]:

@@ -32,6 +32,8 @@ class Prediction(NamedTuple):
 
 class Classifier(Estimator, ABC):
     threshold: float | None = None
+    # The columns of the file that the model was trained on, as plain data. Saved with it.
+    trained_on: Any = None
 
     @property
     @abstractmethod
@@ -115,6 +117,7 @@ class Classifier(Estimator, ABC):
         """Return the settings and all that has been learned, as plain data."""
         self._fitted_classes()
         stored = Stored({"kind": type(self).__name__, "settings": self._settings()})
+        stored.header["trained_on"] = self.trained_on
         stored.nest("learned", self._store())
         return stored
 
@@ -122,6 +125,7 @@ class Classifier(Estimator, ABC):
     def from_stored(cls, stored: Stored) -> Self:
         model = cls(**cls._arguments(stored.header["settings"]))
         model._restore(stored.part("learned"))
+        model.trained_on = stored.header["trained_on"]
         return model
 
     def _settings(self) -> dict[str, Any]:

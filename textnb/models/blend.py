@@ -1,0 +1,231 @@
+"""The default model: weightings blended by coefficients that are fitted on held-out scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from textnb.io.modelfile import Stored, expect
+from textnb.models import weightings as recipe
+from textnb.models.calibration import Calibration, calibrated, fade
+from textnb.models.copies import copy_groups
+from textnb.models.counts import CountTable, Delta, Margins, TermCounts
+from textnb.models.holdout import Batch, Remainder, deal, fold_count, ranks_within
+from textnb.models.labels import Label, memberships
+from textnb.models.rows import Array, Rows
+from textnb.models.sample import Sample
+from textnb.models.weights import Weights
+
+_SAMPLE_DOCUMENTS = 4000
+# Held-out scores are dense, so with many classes the sample is smaller, and then there is none.
+_SAMPLE_CELLS = 4_000_000
+_SMALLEST_SAMPLE = 100
+# A document's chance of a place in the sample grows with this power of the model's size when it
+# was scored, so the sample keeps to the later part of the model's life.
+_RECENCY = 3
+# The blend is fitted again once this share of the sample is new.
+_RENEWAL = 0.1
+
+
+@dataclass(frozen=True)
+class BlendRule:
+    calibration: Calibration
+    margins: Margins
+    multilabel: bool
+
+    def weigh(self, counts: TermCounts, groups: Array) -> Weights:
+        parts = recipe.weightings(counts, self.margins, self.multilabel)
+        coefficients = self.calibration.coefficients * recipe.sharpness(self.margins)
+        rows = counts.by_class
+        entry_groups = groups.repeat(rows.lengths)
+        seen = np.zeros(len(rows.values))
+        factors = []
+        for weights, by_group in zip(parts, coefficients.T, strict=True):
+            seen += weights.seen.values * by_group.take(entry_groups)
+            factors.append(weights.factors * by_group.take(groups)[:, None])
+        basis = np.vstack([weights.basis for weights in parts])
+        return Weights(rows._replace(values=seen), np.hstack(factors), basis)
+
+    def evidence(self, sums: Array, known: Array) -> Array:
+        sums *= self.scale(known)[:, None]
+        sums += fade(known, self.calibration.typical)[:, None] * self.calibration.offsets
+        return sums
+
+    def scale(self, known: Array) -> Array:
+        return recipe.length_scale(known)
+
+
+@dataclass(frozen=True)
+class Blender:
+    """A calibration, with the sample that it was fitted on. Each change makes a new one."""
+
+    multilabel: bool
+    classes: list[Label]
+    calibration: Calibration
+    sample: Sample
+    bars: Array  # by stratum: the priority to beat for a place in the sample
+    arrivals: tuple[Sample, ...] = ()  # scored since the last fit
+    changes: int = 0  # documents that have entered or left since the last fit
+
+    @classmethod
+    def untuned(cls, multilabel: bool, classes: list[Label]) -> Self:
+        calibration = Calibration.untuned(multilabel, len(classes))
+        sample = Sample.empty(0, calibration.coefficients.size, len(classes))
+        return cls(multilabel, classes, calibration, sample, np.full(len(classes) + 1, np.inf))
+
+    def learned(
+        self, batch: Batch, table: CountTable, groups: Callable[[Array], Array]
+    ) -> "Blender":
+        """Follow a table that has just learned the batch."""
+        blender = self._among(table.classes)
+        if len(table.classes) < 2 - self.multilabel or not blender._capacity():
+            return blender
+        members = memberships(batch.labels, table.classes, self.multilabel)
+        strata = np.zeros(members.height, np.intp) if self.multilabel else members.columns
+        draws = (batch.checksums * np.uint32(0x9E3779B1) + 0.5) / 2**32
+        priorities = np.log(draws) - _RECENCY * np.log(table.margins.documents)
+        chosen = (priorities < blender.bars.take(strata)).nonzero()[0]
+        if not len(chosen):
+            return blender
+        if len(chosen) > 1:
+            distinct = np.unique(
+                strata[chosen].astype(np.int64) << 32 | batch.checksums[chosen], return_index=True
+            )[1]
+            chosen = chosen[distinct]
+            chosen = chosen[
+                blender._within_quota(strata[chosen], priorities[chosen], table.margins)
+            ]
+        sample = _held_out(batch, members, strata, chosen, table, groups, self.multilabel)
+        sample = sample._replace(priorities=priorities[chosen], checksums=batch.checksums[chosen])
+        blender = replace(
+            blender, arrivals=(*blender.arrivals, sample), changes=blender.changes + sample.size
+        )
+        return blender._renewed(table.margins)
+
+    def forgot(self, checksums: Array, table: CountTable) -> "Blender":
+        """Follow a table that has just forgotten the documents with these checksums."""
+        blender = self._among(table.classes)
+        samples = [blender.sample, *blender.arrivals]
+        gone = [np.isin(sample.checksums, checksums) for sample in samples]
+        if changes := sum(map(np.count_nonzero, gone)):
+            sample, *arrivals = (s.take(~g) for s, g in zip(samples, gone, strict=True))
+            blender = replace(
+                blender,
+                sample=sample,
+                arrivals=tuple(arrivals),
+                changes=blender.changes + int(changes),
+            )
+        return blender._renewed(table.margins)
+
+    def merged(self, other: "Blender", table: CountTable) -> "Blender":
+        """Follow a table that has just had the other's table added."""
+        ours, theirs = self._among(table.classes), other._among(table.classes)
+        arrivals = (*ours.arrivals, theirs.sample, *theirs.arrivals)
+        changes = ours.changes + sum(sample.size for sample in (theirs.sample, *theirs.arrivals))
+        calibration = theirs.calibration if ours.calibration.accuracy is None else ours.calibration
+        return replace(ours, arrivals=arrivals, changes=changes, calibration=calibration)._renewed(
+            table.margins
+        )
+
+    def without_sample(self) -> "Blender":
+        return replace(self.untuned(self.multilabel, self.classes), calibration=self.calibration)
+
+    def stored(self) -> Stored:
+        stored = Stored({"changes": self.changes}, {"bars": np.minimum(self.bars, 0)})
+        stored.nest("calibration", self.calibration.stored())
+        stored.nest("sample", Sample.joined([self.sample, *self.arrivals]).stored())
+        return stored
+
+    @classmethod
+    def restored(cls, stored: Stored, multilabel: bool, classes: list[Label]) -> Self:
+        calibration = Calibration.restored(stored.part("calibration"), multilabel, len(classes))
+        sample = Sample.restored(stored.part("sample"), calibration.coefficients.size, len(classes))
+        expect(type(changes := stored.header["changes"]) is int, "blend")
+        bars = stored.array("bars", "f", len(classes) + 1)
+        return cls(multilabel, classes, calibration, sample, bars, (), changes)
+
+    def _capacity(self) -> int:
+        cells = self.calibration.coefficients.size * max(len(self.classes), 1)
+        capacity = min(_SAMPLE_DOCUMENTS, _SAMPLE_CELLS // cells)
+        return capacity if capacity >= _SMALLEST_SAMPLE else 0
+
+    def _quotas(self, margins: Margins) -> Array:
+        shares = np.ones(1) if self.multilabel else margins.by_class.documents / margins.documents
+        quotas: Array = self._capacity() * shares
+        return quotas
+
+    def _within_quota(self, strata: Array, priorities: Array, margins: Margins) -> Array:
+        # Each class's part of a document is rounded up or down by chance, not always up, or a
+        # great many classes would swell the sample.
+        quotas = self._quotas(margins).take(strata) - (strata * 0.6180339887) % 1
+        within: Array = ranks_within(strata, priorities) < quotas
+        return within
+
+    def _among(self, classes: list[Label]) -> "Blender":
+        if classes == self.classes:
+            return self
+        blender = self.untuned(self.multilabel, classes)
+        calibration = self.calibration.moved(self.classes, classes)
+        if not blender._capacity():
+            return replace(blender, calibration=calibration)
+        sample = Sample.joined([self.sample, *self.arrivals]).moved(self.classes, classes)
+        return replace(blender, calibration=calibration, sample=sample, changes=self.changes)
+
+    def _renewed(self, margins: Margins) -> "Blender":
+        if self.changes <= _RENEWAL * self.sample.size or not self.classes:
+            return self
+        sample = Sample.joined([self.sample, *self.arrivals])
+        if not self.multilabel:
+            sample = sample.take(sample.truth.any(axis=1))
+        strata = sample.truth.argmax(axis=1) * (not self.multilabel)
+        kept = self._within_quota(strata, sample.priorities, margins)
+        bars = np.full(len(self.classes) + 1, np.inf)
+        np.minimum.at(bars, strata[~kept], sample.priorities[~kept])
+        sample = sample.take(kept)
+        calibration = calibrated(sample, margins, self.multilabel)
+        return Blender(self.multilabel, self.classes, calibration, sample, bars)
+
+
+def _held_out(
+    batch: Batch,
+    members: Rows,
+    strata: Array,
+    chosen: Array,
+    table: CountTable,
+    groups: Callable[[Array], Array],
+    multilabel: bool,
+) -> Sample:
+    """Score the chosen documents, a fold at a time, each held out with its near copies."""
+    copies = copy_groups(batch.documents)
+    wanted = np.zeros(len(copies), bool)
+    wanted[copies[chosen]] = True
+    held = wanted[copies].nonzero()[0]
+    width = len(table.classes)
+    count = fold_count(
+        np.bincount(members.take(held).columns, minlength=width), table.margins.by_class.documents
+    )
+    folds = np.full(len(copies), -1)
+    folds[held] = deal(held.searchsorted(copies[held]), strata[held], batch.checksums[held], count)
+
+    sample = Sample.empty(len(chosen), recipe.untuned(multilabel).size, width)
+    labelled = members.take(chosen)
+    sample.truth[labelled.owners(), labelled.columns] = True
+    for fold in np.unique(folds[chosen]):
+        inside, places = (folds == fold).nonzero()[0], (folds[chosen] == fold).nonzero()[0]
+        delta = Delta.tally(
+            batch.documents.take(inside), members.take(inside), table.classes, multilabel
+        )
+        rest = Remainder.of(table, delta, batch.documents.take(chosen[places]))
+        sample.scored[places] = rest.margins.by_class.documents > 0
+        sample.known[places] = known = rest.documents.lengths
+        if len(rest.terms):
+            sums = rest.sums(
+                recipe.weightings(rest.counts, rest.margins, multilabel), groups, recipe.GROUPS
+            )
+            if not multilabel:
+                sums -= sums.mean(axis=3, keepdims=True)
+            scale = recipe.sharpness(rest.margins) * recipe.length_scale(known)
+            sums *= scale.astype(np.float32)[:, None, None, None]
+            sample.parts[places] = sums.reshape(len(places), -1, width).clip(-6e4, 6e4)
+    return sample

@@ -1,0 +1,149 @@
+"""Scoring documents that have been learned as if they had not been, by subtracting them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textnb.models.copies import signatures
+from textnb.models.counts import CountTable, Delta, Margins, TermCounts
+from textnb.models.rows import Array, Rows, offsets, ranges, run_starts
+from textnb.models.scorer import renumbered
+from textnb.models.weights import Weights
+
+# A stream's documents are thinned to stay within these.
+_POOL_ENTRIES = 10_000_000
+_POOL_DOCUMENTS = 200_000
+_MOST_FOLDS = 10
+
+
+class Batch(NamedTuple):
+    """Documents with their labels, and checksums that tell them apart in any process."""
+
+    documents: Rows
+    labels: list[Any]
+    checksums: Array
+
+    @classmethod
+    def joined(cls, parts: list["Batch"]) -> "Batch":
+        if len(parts) == 1:
+            return parts[0]
+        labels = [label for part in parts for label in part.labels]
+        checksums = np.concatenate([part.checksums for part in parts])
+        return cls(Rows.stack([part.documents for part in parts]), labels, checksums)
+
+    def take(self, rows: Array) -> "Batch":
+        labels = list(map(self.labels.__getitem__, rows.tolist()))
+        return Batch(self.documents.take(rows), labels, self.checksums.take(rows))
+
+
+class Pool:
+    """The documents of one call that the blend may be tuned on: all, or a fair share of them.
+
+    The share is drawn by content, so that copies of a text stay or go together.
+    """
+
+    def __init__(self) -> None:
+        self.parts: list[Batch] = []
+        self._share = 1.0
+
+    def add(self, batch: Batch) -> None:
+        self.parts.append(self._thinned(batch) if self._share < 1 else batch)
+        entries = sum(len(part.documents.columns) for part in self.parts)
+        documents = sum(part.documents.height for part in self.parts)
+        if (excess := max(entries / _POOL_ENTRIES, documents / _POOL_DOCUMENTS)) > 1:
+            self._share *= 0.7 / excess
+            self.parts = [self._thinned(part) for part in self.parts]
+
+    def renumber(self, numbers: Array) -> None:
+        """Follow a vocabulary that has been pruned: term `t` is now `numbers[t]`, or 0 if gone."""
+        for place, part in enumerate(self.parts):
+            documents = part.documents._replace(columns=numbers.take(part.documents.columns))
+            self.parts[place] = part._replace(documents=documents.where(documents.columns))
+
+    def _thinned(self, batch: Batch) -> Batch:
+        first, second, third = signatures(batch.documents, 3)
+        draws = (first + second + third) * np.uint32(0x9E3779B1) / 2**32
+        return batch.take((draws < self._share).nonzero()[0])
+
+
+def deal(groups: Array, strata: Array, order: Array, folds: int) -> Array:
+    """Deal whole groups into folds, one stratum after another; return each document's fold.
+
+    A group is named by one of its documents, whose stratum and place in `order` it takes.
+    """
+    leaders = (groups == np.arange(len(groups))).nonzero()[0]
+    dealt = np.empty(len(groups), np.intp)
+    dealt[leaders[np.lexsort((order[leaders], strata[leaders]))]] = np.arange(len(leaders)) % folds
+    return dealt.take(groups)
+
+
+def fold_count(held: Array, learned: Array) -> int:
+    """Return enough folds that none takes much more than a tenth of a typical class."""
+    share = (held**2 / learned).sum() / max(held.sum(), 1)
+    return int(np.clip(np.round(_MOST_FOLDS * share), 1, _MOST_FOLDS))
+
+
+class Remainder(NamedTuple):
+    """What a table would say of some documents had it never learned their fold."""
+
+    documents: Rows  # over the rows of `counts`; terms that only the fold holds are gone
+    terms: Array
+    counts: TermCounts
+    margins: Margins
+
+    @classmethod
+    def of(cls, table: CountTable, fold: Delta, documents: Rows) -> "Remainder":
+        left = table.everywhere(fold.terms) - fold.counts.everywhere
+        terms, documents = renumbered(documents)
+        places = fold.terms.searchsorted(terms)
+        shared = left.take(places) > 0
+        numbers = shared.cumsum(dtype=np.int32) - 1
+        documents = documents.where(shared.take(documents.columns))
+        documents = documents._replace(columns=numbers.take(documents.columns))
+        terms, places = terms[shared], places[shared]
+        counts = table.rows(terms).plus(fold.counts.take(places), len(table.classes), -1)
+        # A term that was pruned and came back has fewer counts than the fold gave it.
+        counts = counts._replace(by_class=counts.by_class.where(counts.by_class.values > 0))
+        margins = table.margins.plus(fold.margins, -1, -int(np.count_nonzero(left == 0)))
+        return cls(documents, terms, counts, margins)
+
+    def sums(
+        self, weightings: list[Weights], groups: Callable[[Array], Array], count: int
+    ) -> Array:
+        """Return (documents, groups, weightings, classes): sums of each group's weights."""
+        documents, rows = self.documents, self.counts.by_class
+        classes = len(self.margins.by_class.documents)
+        # A column for each document and group of terms, so that one product keeps groups apart.
+        lines = documents.owners() * count + groups(self.terms).take(documents.columns)
+        holders = documents._replace(values=lines.astype(np.int32)).matrix(rows.height).tocsc()
+        by_term = Rows(holders.indptr, holders.data, np.ones(holders.nnz, np.float32))
+        height = documents.height * count
+
+        factors = np.hstack([weights.factors for weights in weightings], dtype=np.float32)
+        scaled = by_term.matrix(height).T @ factors
+        cuts = offsets(np.array([len(weights.basis) for weights in weightings]))
+        sums = np.empty((height, len(weightings), classes), np.float32)
+        for number, weights in enumerate(weightings):
+            sums[:, number] = scaled[:, cuts[number] : cuts[number + 1]] @ weights.basis.astype(
+                np.float32
+            )
+
+        # Each count adds to one class of every document that holds its term.
+        reach = by_term.lengths.repeat(rows.lengths)
+        places, bounds = ranges(by_term.bounds[:-1].repeat(rows.lengths), reach)
+        cells = (by_term.columns * classes).take(places)
+        cells += rows.columns.repeat(reach)
+        spread = Rows(bounds, cells, np.ones(len(cells), np.float32)).matrix(height * classes)
+        seen = np.stack([weights.seen.values for weights in weightings], 1, dtype=np.float32)
+        sums += (spread.T @ seen).reshape(height, classes, -1).transpose(0, 2, 1)
+        return sums.reshape(documents.height, count, len(weightings), classes)
+
+
+def ranks_within(strata: Array, order: Array) -> Array:
+    """Return each item's place in its stratum, counting from 0 along `order`."""
+    ranked = np.lexsort((order, strata))
+    places = np.arange(len(strata))
+    ranks = np.empty(len(strata), np.intp)
+    ranks[ranked] = places - np.maximum.accumulate(places * run_starts(strata[ranked]))
+    return ranks

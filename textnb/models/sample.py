@@ -1,0 +1,71 @@
+"""The held-out scores that a model keeps, so that its blend can follow the counts."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from textnb.io.modelfile import Stored
+from textnb.models.labels import Label
+from textnb.models.rows import Array
+
+
+class Sample(NamedTuple):
+    """Scores and labels of some training documents; never their terms."""
+
+    parts: Array  # (documents, parts, classes), float16
+    scored: Array  # (documents, classes): the classes that the counts had at the time
+    truth: Array  # (documents, classes)
+    known: Array  # the number of known terms
+    priorities: Array  # the lowest are kept
+    checksums: Array
+
+    @classmethod
+    def empty(cls, documents: int, parts: int, classes: int) -> Self:
+        return cls(
+            np.zeros((documents, parts, classes), np.float16),
+            np.zeros((documents, classes), bool),
+            np.zeros((documents, classes), bool),
+            np.zeros(documents, np.uint32),
+            np.zeros(documents),
+            np.zeros(documents, np.uint32),
+        )
+
+    @classmethod
+    def joined(cls, samples: list["Sample"]) -> Self:
+        return cls(*map(np.concatenate, zip(*samples, strict=True)))
+
+    @property
+    def size(self) -> int:
+        return len(self.known)
+
+    def take(self, rows: Array) -> "Sample":
+        return Sample(*(array[rows] for array in self))
+
+    def moved(self, old: list[Label], new: list[Label]) -> "Sample":
+        """Return the sample with a column for each of the new classes."""
+        if old == new:
+            return self
+        return Sample(*(moved(array, old, new) for array in self[:3]), *self[3:])
+
+    def stored(self) -> Stored:
+        return Stored({}, self.take(self.priorities.argsort(kind="stable"))._asdict())
+
+    @classmethod
+    def restored(cls, stored: Stored, parts: int, classes: int) -> Self:
+        size = len(stored.array("known", "u", None))
+        return cls(
+            stored.array("parts", "f", size, parts, classes),
+            stored.array("scored", "b", size, classes),
+            stored.array("truth", "b", size, classes),
+            stored.array("known", "u", size),
+            stored.array("priorities", "f", size),
+            stored.array("checksums", "u", size),
+        )
+
+
+def moved(array: Array, old: list[Label], new: list[Label], fill: float = 0) -> Array:
+    """Rearrange a last axis of classes; one that is new gets `fill`."""
+    places = {label: place for place, label in enumerate(old)}
+    spare = np.full((*array.shape[:-1], 1), fill, array.dtype)
+    columns = np.array([places.get(label, -1) for label in new], np.intp)
+    return np.concatenate([array, spare], axis=-1).take(columns, axis=-1)

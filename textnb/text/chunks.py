@@ -1,0 +1,106 @@
+"""Cutting a stream of texts into cache-sized chunks, and working on them in threads."""
+
+import os
+import sys
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from itertools import accumulate, chain, islice
+from typing import Any, TypeVar
+
+from textnb.models.labels import one_column
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CHUNK_CHARACTERS = 1 << 18
+_CHUNK_TEXTS = 1 << 13
+# A generator is drawn on this many texts at a time, since their sizes are not known beforehand.
+_DRAW = 128
+# The share of the work that holds the interpreter lock leaves nothing for more threads to gain.
+_MOST_THREADS = 4
+_PROGRESS_DELAY = 2.0
+
+
+def chunks(texts: Any, most: int = _CHUNK_TEXTS) -> Iterator[list[str]]:
+    """Yield the texts, checked, in lists of about `CHUNK_CHARACTERS` and `most` texts at most."""
+    source = iter(one_column(texts, "texts"))
+    chunk: list[str] = []
+    size = done = 0
+    while drawn := list(islice(source, min(_DRAW, most - len(chunk)))):
+        if set(map(type, drawn)) != {str}:
+            _check_texts(drawn, done)
+        done += len(drawn)
+        ends = list(accumulate(map(len, drawn)))
+        start = passed = 0
+        while (stop := bisect_left(ends, passed + CHUNK_CHARACTERS - size) + 1) <= len(drawn):
+            yield chunk + drawn[start:stop]
+            chunk, size, start, passed = [], 0, stop, ends[stop - 1]
+        chunk += drawn[start:]
+        size += ends[-1] - passed
+        if len(chunk) >= min(most, _CHUNK_TEXTS):
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _check_texts(texts: list[Any], before: int) -> None:
+    for index, text in enumerate(texts, before):
+        if isinstance(text, bytes):
+            raise TypeError(f"the text at index {index} is bytes; decode it to a str first")
+        if not isinstance(text, str):
+            raise ValueError(
+                f"the text at index {index} is {repr(text)[:40]}, not a string; "
+                'drop it, or give "" for a missing text'
+            )
+
+
+def thread_count() -> int:
+    if setting := os.environ.get("TEXTNB_THREADS"):
+        if not (setting.isdecimal() and int(setting)):
+            raise ValueError(f"TEXTNB_THREADS must be 1 or more, not {setting!r}")
+        return int(setting)
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, but working a few items ahead. NumPy lets go of the interpreter lock."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2 or (threads := thread_count()) == 1:
+        yield from map(work, chain(first, items))
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in chain(first, items):
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def with_progress(parts: Iterator[list[str]], texts: object, verb: str) -> Iterator[list[str]]:
+    """Pass the chunks on, with a bar on a terminal once the work has proved long."""
+    # The first few go by before tqdm is even imported.
+    done = 0
+    for chunk in islice(parts, 64):
+        done += len(chunk)
+        yield chunk
+    hidden = os.environ.get("TQDM_DISABLE") or not (sys.stderr and sys.stderr.isatty())
+    if done < 64 or hidden:
+        yield from parts
+        return
+    from tqdm import tqdm
+
+    total = len(texts) if isinstance(texts, Sized) else None
+    with tqdm(
+        desc=verb, total=total, initial=done, unit=" texts", delay=_PROGRESS_DELAY, leave=False
+    ) as bar:
+        for chunk in parts:
+            bar.update(len(chunk))
+            yield chunk

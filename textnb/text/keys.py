@@ -1,0 +1,145 @@
+"""64-bit keys for tokens, and a hash table of them held in arrays.
+
+A token of up to eight bytes is its own key. A longer one is hashed, with a secret drawn afresh
+in each process: among n terms some two share a key with odds of about n² / 2⁶⁵, and words
+cannot be crafted to collide or to crowd the table. Keys are never saved, and no result depends
+on the secrets.
+"""
+
+import os
+
+import numpy as np
+
+from textnb.models.rows import Array, grown, ranges
+from textnb.text.spans import Spans
+
+_POSITION_SECRET, _SLOT_SECRET = np.frombuffer(os.urandom(16), np.uint64) | np.uint64(1)
+# The odd constants of SplitMix64.
+_MIXERS = np.array([0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
+_HALF = np.uint64(32)
+# By length: 0xFF, which UTF-8 never uses, over each byte past the token's end.
+_FILL = np.array([2**64 - 2 ** (8 * length) for length in range(9)], np.uint64)
+
+
+def mixed(values: Array) -> Array:
+    """Scramble uint64 values in place, one to one."""
+    values *= _MIXERS[0]
+    values ^= values >> _HALF
+    values *= _MIXERS[1]
+    values ^= values >> _HALF
+    return values
+
+
+def token_keys(spans: Spans) -> Array:
+    # Each byte as the start of a 64-bit word.
+    words: Array = np.ndarray(len(spans.data) - 7, "<u8", spans.data, strides=1)
+    lengths = spans.ends - spans.starts
+    keys: Array = words[spans.starts]
+    keys |= _FILL.take(lengths, mode="clip")
+    long = (lengths > 8).nonzero()[0]
+    if len(long):
+        counts = (lengths.take(long) + 7) >> 3
+        steps, bounds = ranges(np.zeros(len(long), np.int64), counts)
+        places = spans.starts.take(long).repeat(counts) + (steps << 3)
+        pieces = words[places] | _FILL.take(
+            spans.ends.take(long).repeat(counts) - places, mode="clip"
+        )
+        pieces ^= (steps + 1).view(np.uint64) * _POSITION_SECRET
+        keys[long] = np.add.reduceat(mixed(pieces), bounds[:-1])
+    return keys
+
+
+def _slots(keys: Array, shift: np.uint64) -> Array:
+    slots: Array = keys * _SLOT_SECRET
+    slots >>= shift
+    return slots.view(np.int64)
+
+
+def first_places(keys: Array) -> Array:
+    """Return, for each key, where it first occurs."""
+    bits = (2 * len(keys)).bit_length()
+    slots = _slots(keys, np.uint64(64 - bits))
+    earliest = np.empty(1 << bits, np.int32)
+    firsts = np.empty(len(keys), np.intp)
+    # Backwards, since the last write to a slot is the one that stays.
+    waiting = np.arange(len(keys))[::-1]
+    while len(waiting):
+        theirs = slots.take(waiting)
+        earliest[theirs] = waiting
+        firsts[waiting] = winners = earliest.take(theirs)
+        waiting = waiting[keys.take(winners) != keys.take(waiting)]
+    return firsts
+
+
+class KeyTable:
+    """Numbers keys 1, 2, 3, ... in order of arrival. Number 0, and key 0, stand for none.
+
+    Keys that share a slot form a chain. With a random multiplier for the slots, chains are
+    short for any keys at all, which open addressing could not promise.
+    """
+
+    def __init__(self) -> None:
+        self.size = 1
+        self.keys = np.zeros(1, np.uint64)
+        self._next = np.zeros(1, np.int32)
+        self._rebuild()
+
+    def find(self, keys: Array) -> Array:
+        numbers = self._heads.take(_slots(keys, self._shift))
+        waiting = (self.keys.take(numbers) != keys).nonzero()[0]
+        tried = numbers.take(waiting)
+        while len(waiting):
+            numbers[waiting] = tried = self._next.take(tried)
+            unmatched = np.logical_and(tried, self.keys.take(tried) != keys.take(waiting))
+            going = unmatched.nonzero()[0]
+            waiting, tried = waiting.take(going), tried.take(going)
+        return numbers
+
+    def add(self, keys: Array) -> tuple[Array, Array]:
+        """Return each key's number, and the places in `keys` of those that were new."""
+        numbers = self.find(keys)
+        absent = (numbers == 0).nonzero()[0]
+        absent = absent[keys.take(absent) != 0]
+        if not len(absent):
+            return numbers, absent
+        firsts = first_places(keys.take(absent))
+        is_first = firsts == np.arange(len(absent))
+        numbers[absent] = (is_first.cumsum() + (self.size - 1)).take(firsts)
+        new = absent[is_first]
+        self.extend(keys.take(new))
+        return numbers, new
+
+    def extend(self, keys: Array) -> None:
+        """Number keys that are known to be new and distinct."""
+        start, size = self.size, self.size + len(keys)
+        self.keys, self._next = grown(self.keys, size), grown(self._next, size)
+        self.keys[start:size] = keys
+        self.size = size
+        if 2 * size > len(self._heads) or 8 * size > len(self._heads) < 1 << 19:
+            self._rebuild()
+        else:
+            self._link(start)
+
+    def _rebuild(self) -> None:
+        # A table that fits in cache can afford to be emptier, which saves rounds of probing.
+        bits = max((2 * self.size).bit_length(), min((16 * self.size).bit_length(), 19))
+        self._heads = np.zeros(1 << bits, np.int32)
+        self._shift = np.uint64(64 - bits)
+        self._next[:] = 0
+        self._link(1)
+
+    def _link(self, start: int) -> None:
+        """Put the keys from `start` on into their chains, leaving the oldest at the head."""
+        # Early keys tend to be the frequent ones; blocks also keep the temporaries in cache.
+        for first in range(start, self.size, 1 << 15):
+            numbers = np.arange(first, min(first + (1 << 15), self.size), dtype=np.int32)
+            slots = _slots(self.keys[first : first + len(numbers)], self._shift)
+            heads = self._heads.take(slots)
+            self._heads[slots] = np.where(heads, heads, numbers)
+            heads = self._heads.take(slots)
+            waiting = heads != numbers
+            while len(numbers := numbers[waiting]):
+                heads = heads[waiting]
+                self._next[numbers] = self._next.take(heads)
+                self._next[heads] = numbers
+                waiting = self._next.take(heads) != numbers

@@ -1,0 +1,81 @@
+"""Tokens as spans of one UTF-8 buffer, so that no Python object is made for any of them."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from textnb.models.rows import Array, offsets, ranges
+from textnb.text.characters import PADDING, from_utf8, utf8
+
+# Tokens are read eight bytes at a time, so a buffer goes on past its last one.
+TAIL = b" " * 8
+# A soft hyphen: folding removes it, so no token holds one.
+_DIVIDER = "\xad"
+
+
+class Spans(NamedTuple):
+    """Token `i` is `data[starts[i]:ends[i]]`; text `j` has the tokens from `bounds[j]` on."""
+
+    data: Array  # uint8
+    starts: Array
+    ends: Array
+    bounds: Array
+
+    @classmethod
+    def of(cls, texts: Sequence[Sequence[str]]) -> Self:
+        """Return the spans of folded tokens, given as a list for each text."""
+        joined = utf8(_DIVIDER.join(chain([""], *texts, [""])))
+        spans = cls.between_dividers(joined.replace(utf8(_DIVIDER), PADDING))
+        spans = spans._replace(bounds=offsets(np.fromiter(map(len, texts), np.int64)))
+        return spans.where(spans.starts < spans.ends)
+
+    @classmethod
+    def between_dividers(cls, joined: bytes) -> Self:
+        """Return the spans, as of one text, of tokens that have PADDING on either side."""
+        data = np.frombuffer(joined + TAIL, np.uint8)
+        dividers = (data == PADDING[0]).nonzero()[0]
+        return cls(data, dividers[:-1] + 1, dividers[1:], np.array([0, len(dividers) - 1]))
+
+    def where(self, keep: Array) -> Self:
+        kept = keep.nonzero()[0]
+        return type(self)(
+            self.data, self.starts.take(kept), self.ends.take(kept), kept.searchsorted(self.bounds)
+        )
+
+    def encoded(self) -> list[bytes]:
+        data = self.data.tobytes()
+        return [data[a:b] for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+
+    def strings(self) -> list[str]:
+        return list(map(from_utf8, self.encoded()))
+
+    def packed(self) -> Self:
+        """Copy the tokens into a new buffer, with one space where there was any gap.
+
+        Each text also begins and ends with a space of its own.
+        """
+        count, bounds = len(self.starts), self.bounds
+        before, after = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
+        before[1:count] = self.starts[1:] > self.ends[:-1]
+        before[bounds[:-1]] = 1
+        after[bounds[1:] - 1] = 1
+        lengths = self.ends - self.starts
+        ends = (before[:count] + lengths + after[:count]).cumsum() - after[:count]
+        data = np.full(ends.max(initial=0) + 1 + len(TAIL), ord(" "), np.uint8)
+        data[ranges(ends - lengths, lengths)[0]] = self.data.take(ranges(self.starts, lengths)[0])
+        return type(self)(data, ends - lengths, ends, bounds)
+
+    def windows(self, shortest: int, longest: int) -> Self:
+        """Return every run of that many characters in each text of packed spans."""
+        characters = ((self.data & 0xC0) != 0x80).nonzero()[0]
+        # A text runs from the space before its first token to the one before the next text's.
+        limit = self.ends.max(initial=-1) + 1
+        openings = np.append(self.starts - 1, limit)[self.bounds]
+        firsts = characters.searchsorted(openings)
+        left = firsts[1:].repeat(np.diff(firsts)) - np.arange(firsts[-1])
+        counts = np.clip(left - shortest + 1, 0, longest - shortest + 1)
+        stops, bounds = ranges(np.arange(len(counts)) + shortest, counts)
+        starts = characters[: len(counts)].repeat(counts)
+        return type(self)(self.data, starts, characters.take(stops), bounds[firsts])

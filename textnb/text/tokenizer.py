@@ -1,0 +1,147 @@
+"""Splitting text into tokens."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import regex
+
+from textnb.models.estimator import check_flag, check_whole
+from textnb.models.rows import Array, offsets
+from textnb.text.characters import alphabet, fold
+from textnb.text.keys import KeyTable, token_keys
+from textnb.text.scanner import scan
+from textnb.text.spans import Spans
+
+_LONGEST_CHARACTER_NGRAM = 32
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Folds text and splits it into words, in any script. Calling it returns the tokens.
+
+    pattern: a `regex` pattern to use instead; each whole match in the folded text is a token.
+    stop_words: tokens to leave out.
+    keep_case: tell upper case from lower.
+    char_ngrams: a length, or (shortest, longest): the tokens are then runs of characters.
+    """
+
+    pattern: str | None = None
+    stop_words: Collection[str] = ()
+    keep_case: bool = False
+    char_ngrams: tuple[int, int] | int | None = None
+
+    def __post_init__(self) -> None:
+        # Equal settings must compare equal, however they were written.
+        keep_case = check_flag("keep_case", self.keep_case)
+        object.__setattr__(self, "keep_case", keep_case)
+        object.__setattr__(self, "stop_words", _folded_words(self.stop_words, keep_case))
+        if self.char_ngrams is not None:
+            lengths = check_lengths("char_ngrams", self.char_ngrams, _LONGEST_CHARACTER_NGRAM)
+            object.__setattr__(self, "char_ngrams", lengths)
+        if self.pattern is not None:
+            _compiled(self.pattern)
+
+    def __call__(self, text: str) -> list[str]:
+        return self.spans([check_text(text)]).strings()
+
+    def settings(self) -> dict[str, Any]:
+        """Return the arguments that make this tokenizer, as JSON can hold them."""
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
+
+    def spans(self, texts: Sequence[str]) -> Spans:
+        words = self._without_stop_words(self._words(texts))
+        if isinstance(self.char_ngrams, tuple):
+            return words.packed().windows(*self.char_ngrams)
+        return words
+
+    def locate(self, text: str) -> tuple[Array, Array]:
+        """Return where, in the original text, the word behind each token starts and ends."""
+        found = self._words([text])
+        words = self._without_stop_words(found)
+        behind = found.starts.searchsorted(words.starts)
+        if isinstance(self.char_ngrams, tuple):
+            packed = words.packed()
+            windows = packed.windows(*self.char_ngrams)
+            middles = (windows.starts + windows.ends) // 2
+            behind = behind[np.maximum(packed.starts.searchsorted(middles, "right") - 1, 0)]
+        starts, ends = _originals(text, found.strings(), self.keep_case)
+        return starts[behind], ends[behind]
+
+    def _words(self, texts: Sequence[str]) -> Spans:
+        if self.pattern is None:
+            return scan(texts, alphabet(self.keep_case))
+        pattern = _compiled(self.pattern)
+        folded = [fold(text, self.keep_case) for text in texts]
+        # Letting go of the interpreter lock for each match would cost more than the match.
+        if pattern.groups:  # findall would return the groups.
+            matches = (pattern.finditer(text, concurrent=False) for text in folded)
+            return Spans.of([[match[0] for match in found] for found in matches])
+        return Spans.of([pattern.findall(text, concurrent=False) for text in folded])
+
+    def _without_stop_words(self, spans: Spans) -> Spans:
+        if not self.stop_words:
+            return spans
+        return spans.where(_stop_table(tuple(self.stop_words)).find(token_keys(spans)) == 0)
+
+
+def check_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"expected one text, as a str, but got {type(text).__name__}")
+    return text
+
+
+def check_lengths(
+    name: str, lengths: Any, most: int, shortest: int | None = None
+) -> tuple[int, int]:
+    """Return a setting as (shortest, longest). One number is the longest."""
+    if not isinstance(lengths, tuple | list):
+        lengths = shortest or lengths, lengths
+    if len(lengths) != 2:
+        raise ValueError(f"{name} must be a length or (shortest, longest), not {lengths!r}")
+    longest = check_whole(name, lengths[1], 1, most)
+    return check_whole(f"the shortest of {name}", lengths[0], 1, longest), longest
+
+
+def _folded_words(words: Any, keep_case: bool) -> tuple[str, ...]:
+    listed = list(words) if isinstance(words, Iterable) else [] if words is None else [words]
+    if isinstance(words, str) or not all(isinstance(word, str) for word in listed):
+        raise ValueError(f"stop_words must be a list of words, such as ['the', 'a'], not {words!r}")
+    return tuple(sorted({fold(word, keep_case).strip() for word in listed} - {""}))
+
+
+@lru_cache(maxsize=32)
+def _stop_table(words: tuple[str, ...]) -> KeyTable:
+    table = KeyTable()
+    table.add(token_keys(Spans.of([words])))
+    return table
+
+
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    if not isinstance(pattern, str):
+        raise ValueError(f"pattern must be a regular expression as a string, not {pattern!r}")
+    try:
+        return regex.compile(pattern)
+    except regex.error as error:
+        raise ValueError(f"pattern {pattern!r} is not a regular expression: {error}") from None
+
+
+def _originals(text: str, words: list[str], keep_case: bool) -> tuple[Array, Array]:
+    """Map the words, which come in order in the folded text, back to the text itself."""
+    clusters = regex.findall(r"\X", text)
+    folded = [fold(cluster, keep_case) for cluster in clusters]
+    haystack, starts, done = "".join(folded), [], 0
+    for word in words:
+        # A character that combines across clusters leaves a word unfound; it stays in place.
+        starts.append(start := max(haystack.find(word, done, done + len(word) + 10_000), done))
+        done = start + len(word)
+    before = offsets(np.fromiter(map(len, clusters), np.int64))
+    after = offsets(np.fromiter(map(len, folded), np.int64))
+    first = np.array(starts, np.int64)
+    last = first + np.fromiter(map(len, words), np.int64)
+    return (
+        before[after.searchsorted(first, "right") - 1],
+        before.take(after.searchsorted(last), mode="clip"),
+    )
