@@ -24,6 +24,7 @@ _HOMES = {
     "posterior": "bayes",
     "posterior_density": "bayes",
     "read": "io.reader",
+    "suspect_labels": "evaluation.crossval",
 }
 __all__ = [
     "BernoulliNB",
@@ -43,11 +44,12 @@ __all__ = [
     "posterior",
     "posterior_density",
     "read",
+    "suspect_labels",
 ]
 
 if TYPE_CHECKING:
     from textnb.bayes import posterior, posterior_density
-    from textnb.evaluation.crossval import cross_validate
+    from textnb.evaluation.crossval import cross_validate, suspect_labels
     from textnb.evaluation.metrics import evaluate
     from textnb.io.reader import read
     from textnb.loading import load

@@ -1,0 +1,1 @@
+"""Metrics, cross-validation, suspect labels and the report."""

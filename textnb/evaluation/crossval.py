@@ -1,0 +1,136 @@
+"""Judging every document with a model that has seen neither it nor a copy of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from textnb.evaluation.folds import assign_folds, named_groups, text_groups
+from textnb.evaluation.inputs import Examples, check_model
+from textnb.evaluation.results import Evaluation, Mistake
+from textnb.evaluation.totals import Totals
+from textnb.models.classifier import Classifier
+from textnb.models.estimator import check_whole
+from textnb.models.inputs import CellError
+from textnb.models.labels import (
+    Label,
+    class_shares,
+    flat_labels,
+    is_tag_list,
+    memberships,
+    sorted_classes,
+)
+from textnb.models.rows import Array
+from textnb.tables.cells import is_blank
+from textnb.tables.classifier import TableClassifier
+from textnb.text.classifier import TextClassifier
+
+
+def cross_validate(
+    model: Classifier,
+    X: Any,
+    y: Any,
+    folds: int = 5,
+    seed: int = 0,
+    *,
+    groups: Any = None,
+    mistakes: int = 20,
+) -> Evaluation:
+    """Train fresh models with `model`'s settings, and pool their verdicts on the held-out folds.
+
+    Copies and near copies of a text share a fold. `groups`, a name for each input such as its
+    author, says instead which inputs do.
+    """
+    check_model(model)
+    folds, seed = check_whole("folds", folds, 2), check_whole("seed", seed, 0)
+    totals = Totals(check_whole("mistakes", mistakes, 0))
+    examples = Examples.of(model, X, y)
+    labels = examples.labels
+    multilabel = bool(labels) and is_tag_list(labels[0])
+    classes = sorted_classes(flat_labels(labels, multilabel))
+    if len(classes) < (1 if multilabel else 2):
+        found = f"only {classes[0]!r}" if classes else "none"
+        raise ValueError(f"cross-validation needs two classes or more, and the labels have {found}")
+    members = memberships(labels, classes, multilabel)
+    settings = _shared_settings(model, examples, classes)
+    if groups is None:
+        leaders = _copies(model, settings, examples)
+    else:
+        leaders = named_groups(groups, len(labels))
+    if not leaders.any():
+        raise ValueError(
+            "all the inputs are near copies of each other, or in one group, so none can be held "
+            "out; add different ones, or give each its own group with groups=range(len(y))"
+        )
+    dealt = assign_folds(members, leaders, min(folds, len(labels)), seed)
+    accuracies = []
+    for fold in range(dealt.max() + 1):
+        learned, held = np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)
+        fresh, before = type(model)(**settings), totals.right
+        with _numbered(learned):
+            _train(fresh, examples.take(learned), members.take(learned).columns)
+        with _numbered(held):
+            totals.add(fresh, examples.take(held), held)
+        accuracies.append((totals.right - before) / len(held))
+    copies = np.count_nonzero(leaders != np.arange(len(labels))) if groups is None else 0
+    return replace(totals.result(), fold_accuracies=accuracies, copies=int(copies))
+
+
+def suspect_labels(
+    model: Classifier,
+    X: Any,
+    y: Any,
+    top: int = 20,
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    groups: Any = None,
+) -> list[Mistake]:
+    """Return up to `top` inputs whose out-of-fold scores contradict their labels, worst first."""
+    top = check_whole("top", top, 1)
+    found = cross_validate(model, X, y, folds, seed, groups=groups, mistakes=top).mistakes
+    return [m for m in found if m.suggested_probability > m.given_probability]
+
+
+def _shared_settings(model: Classifier, examples: Examples, classes: list[Label]) -> dict[str, Any]:
+    """Return the model's settings, with what must not vary from fold to fold pinned down."""
+    settings = model.get_params()
+    if not isinstance(settings["priors"], str | None):
+        # Shares by position would not suit a fold that lacks a class.
+        shares = class_shares(settings["priors"], classes, np.ones(len(classes)))
+        settings["priors"] = dict(zip(classes, shares.tolist(), strict=True))
+    if isinstance(model, TableClassifier):
+        # A column's type follows from its cells alone, so this gives away no label.
+        plain = TableClassifier(model="plain", types=model.types).fit(*examples)
+        settings["types"] = plain.column_types_
+    return settings
+
+
+def _copies(model: Classifier, settings: dict[str, Any], examples: Examples) -> Array:
+    if isinstance(model, TextClassifier):
+        return text_groups(examples.X, model.tokenizer)
+    types = settings.get("types", {})
+    if columns := [examples.X[name] for name, kind in types.items() if kind == "text"]:
+        rows = zip(*columns, strict=True)
+        return text_groups([" ".join(str(c) for c in r if not is_blank(c)) for r in rows], None)
+    # Rows of a few categories or counts repeat by chance, in new data as in these.
+    return np.arange(len(examples.labels))
+
+
+def _train(model: Any, examples: Examples, classes: Array) -> None:
+    if not len(classes):
+        raise ValueError("every tagged text falls in one fold; tag more texts that differ")
+    # A fold can take the only examples of one of two classes, and `fit` refuses the remainder.
+    learn = model.fit if classes.min() < classes.max() else model.partial_fit
+    learn(*examples)
+
+
+@contextmanager
+def _numbered(rows: Array) -> Iterator[None]:
+    """Have an error name the caller's row, and not its place in a fold."""
+    try:
+        yield
+    except CellError as error:
+        raise CellError(error.column, int(rows[error.row]), error.problem) from None

@@ -1,0 +1,50 @@
+"""Dealing labelled documents into stratified folds that keep copies together."""
+
+from typing import Any
+
+import numpy as np
+
+from textnb.models.coding import coded
+from textnb.models.copies import copy_groups
+from textnb.models.holdout import deal
+from textnb.models.labels import one_column
+from textnb.models.rows import Array, Rows
+from textnb.text.chunks import chunks, in_threads
+from textnb.text.terms import TermFinder
+from textnb.text.tokenizer import Tokenizer
+from textnb.text.vocabulary import Vocabulary
+
+
+def text_groups(texts: list[str], tokenizer: Tokenizer | None) -> Array:
+    """Return, for each text, the first of its near copies."""
+    finder, vocabulary = TermFinder.checked(tokenizer, 2, binary=True), Vocabulary()
+    scans = in_threads(finder.scan, chunks(texts))
+    documents = Rows.stack([finder.documents(scan, vocabulary, learn=True) for scan in scans])
+    # Texts without a token give nothing away about each other, and may be most of a column.
+    return np.where(documents.lengths > 0, copy_groups(documents), np.arange(len(texts)))
+
+
+def named_groups(names: Any, documents: int) -> Array:
+    """Return, for each document, the first that has the same name."""
+    codes = coded(list(one_column(names, "groups"))).codes
+    if len(codes) != documents:
+        raise ValueError(f"got {documents:,} inputs and {len(codes):,} groups; give one for each")
+    firsts: Array = np.unique(codes, return_index=True)[1]
+    return firsts[codes]
+
+
+def strata(members: Rows) -> Array:
+    """Return each document's class or its rarest tag, by rank of rarity; -1 if it has no tag."""
+    ranks = np.bincount(members.columns).argsort(kind="stable").argsort()
+    rarest = np.full(members.height, -1)
+    tagged = members.lengths > 0
+    rarest[tagged] = np.minimum.reduceat(ranks[members.columns], members.bounds[:-1][tagged])
+    return rarest
+
+
+def assign_folds(members: Rows, groups: Array, folds: int, seed: int) -> Array:
+    """Return each document's fold. With fewer groups than `folds`, each group is a fold."""
+    sizes = np.bincount(groups, minlength=len(groups))
+    # Dealing the largest groups first spreads them evenly.
+    order = np.random.default_rng(seed).random(len(groups)) - sizes
+    return deal(groups, strata(members), order, folds)

@@ -1,0 +1,91 @@
+"""Comparing one block of scores with its labels."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textnb.models.classifier import Classifier
+from textnb.models.labels import Label, flat_labels, is_tag_list, memberships, sorted_classes
+from textnb.models.probability import log_probabilities
+from textnb.models.rows import Array, Rows
+
+# An impossible label costs this much, as in scikit-learn, so that the mean stays finite.
+_MOST_LOSS = -np.log(np.finfo(float).eps)
+
+
+class Truth(NamedTuple):
+    """Each document's labels, as places among the model's classes followed by the unseen labels."""
+
+    labels: list[Label]
+    rows: Rows
+
+    @classmethod
+    def of(cls, labels: Sequence[Any], classes: list[Label], multilabel: bool) -> "Truth":
+        if is_tag_list(labels[0]) != multilabel:
+            wanted = "a list of tags" if multilabel else "one label"
+            raise ValueError(
+                f"the model gives {wanted} to each input, but the first label is "
+                f"{repr(labels[0])[:60]}; give {wanted} for each"
+            )
+        known = set(classes)
+        given = sorted_classes(flat_labels(labels, multilabel))
+        names = classes + [label for label in given if label not in known]
+        return cls(names, memberships(labels, names, multilabel))
+
+
+class Judged(NamedTuple):
+    """An entry for each document, but for `predicted` and `hits`, which have one for each label."""
+
+    predicted: Rows
+    hits: Array  # the predicted labels that were right
+    right: Array
+    confidence: Array  # what `threshold` is compared with
+    top_probability: Array
+    top_right: Array
+    losses: Array  # of the documents that have one
+    given_log_probability: Array
+    predicted_log_probability: Array
+
+
+def judge_classes(scores: Array, truth: Rows) -> Judged:
+    logs = log_probabilities(scores)
+    rows, best = np.arange(len(scores)), scores.argmax(axis=1)
+    known, right = truth.columns < scores.shape[1], best == truth.columns
+    given = np.where(known, logs[rows, truth.columns * known], -np.inf)
+    top = logs[rows, best]
+    chances, losses = np.exp(top), np.minimum(-given[known], _MOST_LOSS)
+    predicted = truth._replace(columns=best)
+    return Judged(predicted, best[right], right, chances, chances, right, losses, given, top)
+
+
+def judge_tags(scores: Array, truth: Rows, model: Classifier) -> Judged:
+    tags, confidence = model._choose(scores)
+    predicted = memberships(tags, model._classes, multilabel=True)
+    known = truth.where(truth.columns < scores.shape[1])
+    wanted, chosen = np.zeros((2, *scores.shape), bool)
+    wanted[known.owners(), known.columns] = True
+    chosen[predicted.owners(), predicted.columns] = True
+    possible = known.lengths == truth.lengths
+    given = log_probabilities(np.where(wanted, scores, -scores), multilabel=True)
+    best = np.arange(len(scores)), scores.argmax(axis=1)
+    return Judged(
+        predicted,
+        (wanted & chosen).nonzero()[1],
+        possible & (wanted == chosen).all(axis=1),
+        confidence,
+        np.exp(log_probabilities(scores[best], multilabel=True)),
+        wanted[best],
+        np.minimum(-given, _MOST_LOSS).mean(axis=1),
+        np.where(possible, given.sum(axis=1), -np.inf),
+        log_probabilities(np.where(chosen, scores, -scores), multilabel=True).sum(axis=1),
+    )
+
+
+def roc_auc(positive: Array, negative: Array) -> float | None:
+    """Return the chance that a positive scores above a negative; a tie counts half."""
+    if not (len(positive) and len(negative)):
+        return None
+    positive, negative = np.sort(positive), np.sort(negative)
+    beaten = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
+    return float(beaten.mean() / (2 * len(negative)))

@@ -1,0 +1,210 @@
+"""Running totals from which every figure of an evaluation follows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from textnb.evaluation.inputs import Examples
+from textnb.evaluation.judging import Judged, Truth, judge_classes, judge_tags, roc_auc
+from textnb.evaluation.results import Bin, ClassScores, Evaluation, Mistake, Tradeoff
+from textnb.models.classifier import Classifier, Scored
+from textnb.models.labels import Label
+from textnb.models.rows import Array, Rows
+
+_BINS = 15
+_BIN_EDGES = np.linspace(0, 1, _BINS + 1)[1:-1]
+# The textbook models put most of their probabilities very near one.
+_THRESHOLDS = np.array([n / 100 for n in range(100)] + [0.995] + [1 - 10**-n for n in range(3, 13)])
+
+
+class Totals:
+    """Takes the verdicts of one model, or of each fold's, whose classes may differ.
+
+    Nothing is kept for each document but, with two classes, the one number that ROC AUC ranks.
+    """
+
+    def __init__(self, mistakes: int) -> None:
+        self.documents = self.right = 0
+        self._most_mistakes = mistakes
+        self._multilabel = False
+        self._classes: set[Label] = set()
+        self._support: Counter[Label] = Counter()
+        self._predicted: Counter[Label] = Counter()
+        self._hits: Counter[Label] = Counter()
+        self._unseen: Counter[Label] = Counter()
+        self._tag_lists: Counter[frozenset[Label]] = Counter()
+        self._confusion: Counter[tuple[Label, Label]] = Counter()
+        self._unseen_documents = self._losses = self._sure = self._sure_right = 0
+        self._loss = 0.0
+        self._bins = np.zeros((3, _BINS))
+        self._levels = np.zeros((2, len(_THRESHOLDS)))
+        self._log_odds: defaultdict[Label, list[Array]] = defaultdict(list)
+        self._mistakes: list[tuple[tuple[float, float, int], Mistake]] = []
+
+    def add(self, model: Classifier, examples: Examples, indices: Array) -> None:
+        """Score the examples, which their mistakes will call by these indices."""
+        classes = model._fitted_classes()
+        if not examples.labels:
+            return
+        truth = Truth.of(examples.labels, classes, model.multilabel_)
+        start = 0
+        for block in model._scored(examples.X):
+            given = truth.rows.between(start, start + len(block.scores))
+            if model.multilabel_:
+                judged = judge_tags(block.scores, given, model)
+            else:
+                judged = judge_classes(block.scores, given)
+            self._multilabel = model.multilabel_
+            self._count_labels(Truth(truth.labels, given), judged, len(classes))
+            self._count_probabilities(judged, block, model.threshold)
+            if len(classes) == 2 and not self._multilabel:
+                for place, label in enumerate(classes):
+                    scores = block.scores[given.columns == place]
+                    self._log_odds[label].append(scores[:, 1] - scores[:, 0])
+            for rank, row in self._worst(judged, indices[start:]):
+                mistake = Mistake(
+                    rank[2],
+                    self._named(given, row, truth.labels),
+                    self._named(judged.predicted, row, classes),
+                    float(np.exp(judged.given_log_probability[row])),
+                    float(np.exp(judged.predicted_log_probability[row])),
+                    examples.input(start + row),
+                )
+                self._mistakes.append((rank, mistake))
+            self._mistakes.sort(key=lambda entry: entry[0])
+            del self._mistakes[self._most_mistakes :]
+            start += len(block.scores)
+        self._classes.update(classes)
+        if self._multilabel:
+            self._tag_lists.update(map(frozenset, examples.labels))
+
+    def _count_labels(self, truth: Truth, judged: Judged, known: int) -> None:
+        labels, given = truth
+        unseen = given.where(given.columns >= known)
+        self.documents += given.height
+        self.right += int(np.count_nonzero(judged.right))
+        self._unseen_documents += int(np.count_nonzero(unseen.lengths))
+        for counter, places in (
+            (self._support, given.columns),
+            (self._predicted, judged.predicted.columns),
+            (self._hits, judged.hits),
+            (self._unseen, unseen.columns),
+        ):
+            for place, count in _counts(places):
+                counter[labels[place]] += count
+        if not self._multilabel:
+            cells = given.columns.astype(np.int64) * known + judged.predicted.columns
+            for cell, count in _counts(cells):
+                self._confusion[labels[cell // known], labels[cell % known]] += count
+
+    def _count_probabilities(self, judged: Judged, block: Scored, threshold: float | None) -> None:
+        self._loss += float(judged.losses.sum())
+        self._losses += len(judged.losses)
+        bins = _BIN_EDGES.searchsorted(judged.top_probability)
+        summed = judged.top_probability, judged.top_right, None
+        self._bins += [np.bincount(bins, weights, _BINS) for weights in summed]
+        confidence, right = judged.confidence[block.informed], judged.right[block.informed]
+        levels = _THRESHOLDS.searchsorted(confidence, "right") - 1
+        self._levels += [
+            np.bincount(levels, weights, len(_THRESHOLDS)) for weights in (None, right)
+        ]
+        sure = confidence >= (threshold or 0)
+        self._sure += int(np.count_nonzero(sure))
+        self._sure_right += int(np.count_nonzero(sure & right))
+
+    def _worst(self, judged: Judged, indices: Array) -> list[tuple[tuple[float, float, int], int]]:
+        """Return the rank and row of each mistake that is among the most confident so far."""
+        rows = np.flatnonzero(~judged.right)
+        given = judged.given_log_probability[rows]
+        predicted = judged.predicted_log_probability[rows]
+        # The log-odds settle ties between probabilities that have rounded to zero and one.
+        keys = np.exp(given) - np.exp(predicted), given - predicted, indices[rows]
+        order = np.lexsort(keys[::-1])[: self._most_mistakes]
+        ranks = zip(*(key[order].tolist() for key in keys), strict=True)
+        ranked = list(zip(ranks, rows[order].tolist(), strict=True))
+        if len(self._mistakes) < self._most_mistakes:
+            return ranked
+        return [(rank, row) for rank, row in ranked if rank < self._mistakes[-1][0]]
+
+    def _named(self, rows: Rows, row: int, labels: list[Label]) -> Any:
+        names = [labels[place] for place in rows.between(row, row + 1).columns]
+        return names if self._multilabel else names[0]
+
+    def result(self) -> Evaluation:
+        if not self.documents:
+            raise ValueError("there is nothing to evaluate; give at least one input and its label")
+        per_class = {
+            label: _class_scores(self._hits[label], self._support[label], self._predicted[label])
+            for label in _ordered(self._support.keys() | self._predicted.keys())
+        }
+        places = {label: place for place, label in enumerate(per_class)}
+        cells = sorted(self._confusion, key=lambda cell: (places[cell[0]], places[cell[1]]))
+        overall = _class_scores(self._hits.total(), self._support.total(), self._predicted.total())
+        commonest, times = self._commonest(places)
+        probability, right, _ = self._bins
+        return Evaluation(
+            documents=self.documents,
+            multilabel=self._multilabel,
+            accuracy=self.right / self.documents,
+            baseline=times / self.documents,
+            baseline_label=commonest,
+            micro_f1=overall.f1,
+            macro_f1=sum(scores.f1 for scores in per_class.values()) / len(per_class),
+            log_loss=self._loss / self._losses if self._losses else None,
+            calibration_error=float(np.abs(probability - right).sum() / self.documents),
+            roc_auc=self._roc_auc(),
+            unsure=(self.documents - self._sure) / self.documents,
+            sure_accuracy=self._sure_right / self._sure if self._sure else None,
+            unseen_labels=dict(
+                sorted(self._unseen.items(), key=lambda item: (-item[1], places[item[0]]))
+            ),
+            unseen_documents=self._unseen_documents,
+            model_classes=_ordered(self._classes),
+            per_class=per_class,
+            confusion={cell: self._confusion[cell] for cell in cells},
+            reliability=[Bin(p / n, r / n, int(n)) for p, r, n in self._bins.T.tolist() if n],
+            tradeoffs=self._tradeoffs(),
+            mistakes=[mistake for _, mistake in self._mistakes],
+        )
+
+    def _commonest(self, places: dict[Label, int]) -> tuple[Any, int]:
+        if not self._multilabel:
+            label = max(places, key=self._support.__getitem__)
+            return label, self._support[label]
+        times = max(self._tag_lists.values())
+        tied = (
+            sorted(map(places.__getitem__, t)) for t, n in self._tag_lists.items() if n == times
+        )
+        labels = list(places)
+        return [labels[place] for place in min(tied)], times
+
+    def _roc_auc(self) -> float | None:
+        if len(self._classes) != 2 or len(self._log_odds) != 2:
+            return None
+        negative, positive = (np.concatenate(self._log_odds[c]) for c in _ordered(self._classes))
+        return roc_auc(positive, negative)
+
+    def _tradeoffs(self) -> list[Tradeoff]:
+        answered, right = self._levels[:, ::-1].cumsum(axis=1)[:, ::-1]
+        # Of thresholds that leave the same documents unsure, the lowest stands for all.
+        distinct = (np.diff(answered, prepend=-1) != 0) & (answered > 0)
+        answered, right = answered[distinct], right[distinct]
+        columns = _THRESHOLDS[distinct], 1 - answered / self.documents, right / answered
+        return list(map(Tradeoff, *(column.tolist() for column in columns)))
+
+
+def _counts(places: Array) -> Iterable[tuple[int, int]]:
+    distinct, counts = np.unique(places, return_counts=True)
+    return zip(distinct.tolist(), counts.tolist(), strict=True)
+
+
+def _ordered(labels: Iterable[Label]) -> list[Label]:
+    # A model that was trained on numbers can meet strings.
+    return sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+
+def _class_scores(hits: int, support: int, predicted: int) -> ClassScores:
+    precision, recall = hits / max(predicted, 1), hits / max(support, 1)
+    return ClassScores(precision, recall, 2 * hits / (support + predicted), support, predicted)
