@@ -113,6 +113,10 @@ class Evaluation:
         cells = [(*pair, count) for pair, count in self.confusion.items() if pair[0] != pair[1]]
         return sorted(cells, key=lambda cell: -cell[2])
 
+    def at_threshold(self, threshold: float) -> Tradeoff | None:
+        """Return what a threshold, in hundredths, would do; None if it leaves everything unsure."""
+        return next((entry for entry in self.tradeoffs if entry.threshold >= threshold), None)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the results as JSON can hold them. Labels are values, so they keep their types."""
         return {f.name: getattr(self, f.name) for f in fields(self)} | {

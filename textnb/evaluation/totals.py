@@ -188,8 +188,8 @@ class Totals:
 
     def _tradeoffs(self) -> list[Tradeoff]:
         answered, right = self._levels[:, ::-1].cumsum(axis=1)[:, ::-1]
-        # Of thresholds that leave the same documents unsure, the lowest stands for all.
-        distinct = (np.diff(answered, prepend=-1) != 0) & (answered > 0)
+        # Of thresholds that leave the same documents unsure, the highest stands for all.
+        distinct = self._levels[0] > 0
         answered, right = answered[distinct], right[distinct]
         columns = _THRESHOLDS[distinct], 1 - answered / self.documents, right / answered
         return list(map(Tradeoff, *(column.tolist() for column in columns)))
