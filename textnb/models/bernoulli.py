@@ -53,6 +53,9 @@ class BernoulliNB(FrequencyClassifier):
             raise ValueError(
                 "binarize is negative, which would fill a sparse matrix; use 0 or more"
             )
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
         return Rows.of(matrix)._replace(values=matrix.data > self.binarize).matrix(matrix.shape[1])
 
     def _checked(self, tally: Tally[Features[Frequencies]]) -> Tally[Features[Frequencies]]:

@@ -15,6 +15,10 @@ class Coded(NamedTuple):
     values: list[Any]
     codes: Array
 
+    def take(self, rows: Array | slice) -> "Coded":
+        used = coded(self.codes[rows])
+        return Coded([self.values[code] for code in used.values], used.codes)
+
     def renamed(self, names: list[Any]) -> "Coded":
         """Replace each value by its name; values with equal names become one."""
         merged = coded(names)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from textnb.io.modelfile import Stored, expect, narrowed
 from textnb.models.arrays import ArrayClassifier
@@ -15,7 +15,7 @@ from textnb.models.estimator import check_number
 from textnb.models.inputs import Targets, check_range, is_sparse, number_matrix
 from textnb.models.labels import Priors
 from textnb.models.rows import Array, Rows
-from textnb.models.tally import NotLearnedError, combined, row_blocks, with_prior
+from textnb.models.tally import NotLearnedError, combined, row_blocks, sweepable, with_prior
 from textnb.models.textbook import Totals, settled
 from textnb.models.weights import Weights, WeightTable
 
@@ -28,9 +28,18 @@ class Frequencies:
 
     @classmethod
     def of(cls, X: Any, targets: Targets) -> Self:
-        members = targets.members()
-        sums = (members.tocsr() if is_sparse(X) else members) @ X
-        return cls(csr_array(sums.T, dtype=float))
+        if not is_sparse(X):
+            return cls(csr_array((targets.members() @ X).T))
+        rows, shape = Rows.of(X), (X.shape[1], len(targets.classes))
+        values = rows.values.astype(float, copy=False)
+        if targets.weights is not None:
+            values = values * targets.weights.repeat(rows.lengths)
+        classes = targets.codes.astype(np.int32).repeat(rows.lengths)
+        cells = coo_array((values, (rows.columns, classes)), shape)
+        # Repeated cells add up either way, but in a dense table they need no sorting.
+        matrix = csr_array(cells.toarray() if shape[0] * shape[1] <= len(values) else cells)
+        matrix.eliminate_zeros()
+        return cls(matrix)
 
     def regrouped(self, source: Array) -> Self:
         classes = self.matrix.shape[1]
@@ -123,16 +132,17 @@ class FrequencyClassifier(ArrayClassifier[Frequencies]):
         table, start = derived[self.alpha]
         log_prior, sparse = self.class_log_prior_, is_sparse(matrix)
         width = len(log_prior) + (0 if sparse else matrix.shape[1])
-        for block in row_blocks(matrix.shape[0], width):
+        for block in row_blocks(matrix.shape[0], width // 2):
             if sparse:
                 sums = table.sums(Rows.of(matrix).between(block.start, block.stop))
             elif table.thin:
                 sums = table.sums(Rows.of(csr_array(matrix[block], dtype=float)))
             else:
                 sums = matrix[block] @ table.full
-            # Operations between a class vector and many rows are fastest column by column.
-            evidence = np.asfortranarray(sums) + start
-            yield self._with_prior(settled(evidence), evidence.any(axis=1), log_prior)
+            evidence = sweepable(sums) + start
+            if not (informed := evidence[:, 0] != 0).all():
+                informed = evidence.any(axis=1)
+            yield self._with_prior(settled(evidence), informed, log_prior)
 
     def _restore_counts(self, stored: Stored, classes: int, width: int) -> Frequencies:
         return Frequencies.restored(stored, classes, width)

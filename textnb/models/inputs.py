@@ -124,11 +124,7 @@ def number_matrix(X: Any, names: Sequence[Any] | None) -> Any:
         from scipy.sparse import csr_array
 
         check_shape(X)
-        matrix = csr_array(X)
-        if not matrix.has_canonical_format:
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
-        return matrix
+        return X if X.format == "csr" else csr_array(X)
     cells = np.asarray(X)
     check_shape(cells)
     if cells.dtype.kind in "biuf":
@@ -152,6 +148,10 @@ def check_range(X: Any, names: Sequence[Any] | None, *, negative: bool, missing:
     if not values.size:
         return
     low = -LARGEST if negative else 0
+    # Read as unsigned integers, negative floats, infinity and NaN are all huge: one pass does.
+    is_counts = values.dtype == float and not (negative or missing)
+    if is_counts and values.view(np.uint64).max() <= np.float64(LARGEST).view(np.uint64):
+        return
     least, most = (np.fmin, np.fmax) if missing else (np.minimum, np.maximum)
     fits_above = values.dtype.kind != "f" or float(most.reduce(values, axis=None)) <= LARGEST
     if fits_above and float(least.reduce(values, axis=None)) >= low:

@@ -60,6 +60,13 @@ class Moments:
         squares = members @ np.square(distances, out=distances) - weight * correction**2
         return cls(weight, rough + correction, np.maximum(squares, 0))
 
+    @classmethod
+    def of_counts(cls, values: Array, counts: Array) -> Self:
+        """Return the moments of one column from the (classes, values) counts of its values."""
+        weight = counts.sum(axis=1, keepdims=True)
+        mean = ratio(counts @ values[:, None], weight)
+        return cls(weight, mean, (counts * (values - mean) ** 2).sum(axis=1, keepdims=True))
+
     def regrouped(self, source: Array) -> Self:
         return type(self)(*(regrouped(a, source) for a in (self.weight, self.mean, self.squares)))
 

@@ -72,6 +72,11 @@ def row_blocks(rows: int, width: int, least: int = 64) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
+def sweepable(scores: Array) -> Array:
+    """Lay scores out by class if classes are few: NumPy is slow along a short last axis."""
+    return np.asfortranarray(scores) if scores.shape[1] <= 8 else scores
+
+
 def with_prior(evidence: Array, informed: Array, log_prior: Array) -> Scored:
     """Add the prior to (rows, classes) evidence; a row that rules out every class gets it alone."""
     scores = evidence + log_prior
@@ -109,7 +114,7 @@ class Tally(Generic[S]):
         counts = combined(ours.class_counts, theirs.class_counts, sign)
         total = type(self)(classes, counts, ours.statistic.plus(theirs.statistic, sign))
         emptied = (counts == 0) & (theirs.class_counts > 0)
-        if emptied.any() and total.statistic.occupied()[emptied].any():
+        if emptied.any() and (total.statistic.occupied() & emptied).any():
             raise NotLearnedError
         return total.with_classes([classes[place] for place in np.flatnonzero(~emptied)])
 
@@ -131,14 +136,7 @@ class TallyClassifier(Classifier, Generic[S]):
         """Learn from these rows alone, replacing whatever was learned before."""
         self._check_settings()
         delta = self._count(X, y, sample_weight, None)
-        if not delta.classes:
-            raise ValueError("there are no rows to learn from; give rows of at least two classes")
-        if len(delta.classes) == 1:
-            raise ValueError(
-                f"all rows have one class, {delta.classes[0]!r}; give rows of at least two, "
-                "or use partial_fit if the others come later"
-            )
-        class_shares(self.priors, delta.classes, delta.class_counts)
+        self._check_first(delta)
         return self._update(None, delta, 1)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -175,6 +173,17 @@ class TallyClassifier(Classifier, Generic[S]):
     @property
     def class_log_prior_(self) -> Array:
         return log_shares(self.class_prior_)
+
+    def _check_first(self, tally: Tally[S]) -> None:
+        """Refuse what will do as a batch or a shard, but not as all there is to learn."""
+        if not tally.classes:
+            raise ValueError("there are no rows to learn from; give rows of at least two classes")
+        if len(tally.classes) == 1:
+            raise ValueError(
+                f"all rows have one class, {tally.classes[0]!r}; give rows of at least two, "
+                "or use partial_fit if the others come later"
+            )
+        class_shares(self.priors, tally.classes, tally.class_counts)
 
     def _update(self, before: Tally[S] | None, delta: Tally[S], sign: int) -> Self:
         after = before.plus(delta, sign) if before else delta

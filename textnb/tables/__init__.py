@@ -1,0 +1,1 @@
+"""Classifying rows whose columns mix categories, numbers and text."""

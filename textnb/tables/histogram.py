@@ -1,0 +1,100 @@
+"""Counts of a number column's rounded values, which merge exactly and give its bins."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from textnb.io.modelfile import Stored, expect
+from textnb.models.categories import cross_counts
+from textnb.models.estimator import check_whole
+from textnb.models.inputs import LARGEST, Targets
+from textnb.models.rows import Array, run_starts
+from textnb.models.tally import combined, regrouped
+
+_MOST_VALUES = 2048
+# Dropping one bit more would turn NaN into infinity.
+_MOST_DROPPED = 51
+
+
+def rounded(numbers: Array, dropped: int) -> Array:
+    """Clear the last `dropped` bits of each float. Doing so in stages gives the same result."""
+    return (numbers.view(np.int64) & (-1 << dropped)).view(float) if dropped else numbers
+
+
+def _grid(numbers: Array, dropped: int) -> tuple[Array, int]:
+    """Drop as few more bits as leave `_MOST_VALUES`; return those values and the bits dropped."""
+    ordered = np.sort(rounded(numbers, dropped))
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    values = ordered[run_starts(ordered)] + 0.0  # which makes -0.0 into 0.0
+    if len(values) > _MOST_VALUES:
+        # Neighbours stay apart until the highest bit in which they differ is dropped.
+        differences = values[1:].view(np.uint64) ^ values[:-1].view(np.uint64)
+        differences.partition(-_MOST_VALUES)
+        dropped = min(int(differences[-_MOST_VALUES]).bit_length(), _MOST_DROPPED)
+        values = rounded(values, dropped)
+        values = values[run_starts(values)]
+    return values, dropped
+
+
+@dataclass(frozen=True)
+class Histogram:
+    values: Array  # rising
+    counts: Array  # (classes, values)
+    dropped: int
+
+    @classmethod
+    def of(cls, numbers: Array, targets: Targets) -> Self:
+        values, dropped = _grid(numbers, 0)
+        # NaN sorts last, into one more column that is then cut off.
+        places = values.searchsorted(rounded(numbers, dropped))
+        return cls._trimmed(values, cross_counts(places, len(values) + 1, targets)[:, :-1], dropped)
+
+    @classmethod
+    def _trimmed(cls, values: Array, counts: Array, dropped: int) -> Self:
+        used = counts.sum(axis=0) > 0
+        return cls(values[used], counts.compress(used, axis=1), dropped)
+
+    def places(self, numbers: Array) -> Array:
+        """Return the place of each number's rounded value, or -1 if it has none."""
+        numbers = rounded(numbers, self.dropped)
+        places = self.values.searchsorted(numbers)
+        return np.where(np.append(self.values, np.nan)[places] == numbers, places, -1)
+
+    def starts(self, bins: int, power: float) -> Array:
+        """Return the place of each bin's first value.
+
+        Bins hold equal shares of the counts raised to `power`. At 1 they are quantiles; below
+        it, a value that fills most of the column leaves more bins for the others.
+        """
+        mass = self.counts.sum(axis=0) ** power
+        middles = (mass.cumsum() - mass / 2) / (mass.sum() or 1)
+        return np.flatnonzero(run_starts(np.floor(middles * bins)))
+
+    def regrouped(self, source: Array) -> Self:
+        return replace(self, counts=regrouped(self.counts, source))
+
+    def plus(self, other: Self, sign: int) -> Self:
+        both = np.concatenate([self.values, other.values])
+        values, dropped = _grid(both, max(self.dropped, other.dropped))
+
+        def on_grid(side: Histogram) -> Array:
+            counts = np.zeros((len(side.counts), len(values)))
+            places = values.searchsorted(rounded(side.values, dropped))
+            starts = np.flatnonzero(run_starts(places))
+            counts[:, places[starts]] = np.add.reduceat(side.counts, starts, axis=1)
+            return counts
+
+        return self._trimmed(values, combined(on_grid(self), on_grid(other), sign), dropped)
+
+    def stored(self) -> Stored:
+        return Stored({"dropped": self.dropped}, {"values": self.values, "counts": self.counts})
+
+    @classmethod
+    def restored(cls, stored: Stored, classes: int) -> Self:
+        dropped = check_whole("dropped", stored.header["dropped"], 0, _MOST_DROPPED)
+        values = stored.array("values", "f", None, low=-LARGEST, high=LARGEST).astype(float)
+        counts = stored.array("counts", "f", classes, len(values), low=0).astype(float)
+        on_grid = (rounded(values, dropped) == values).all()
+        expect(on_grid and (np.diff(values) > 0).all() and counts.any(axis=0).all(), "histogram")
+        return cls(values, counts, dropped)
