@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import chain, compress, repeat
 from typing import Any
 
+ERRORS_KEPT = 10
+
 
 class ReadError(ValueError):
     """A file, or a record in it, cannot be used."""

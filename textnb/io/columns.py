@@ -68,7 +68,8 @@ class ColumnFinder:
             if len(others) <= 2 and len(candidates) != 1:
                 candidates = self._much_the_longest(others)
         if len(candidates) != 1:
-            raise self._error("has no one column that plainly holds the text", "--text")
+            flag = "--text" if self.trained_on else "--table to use every column, or --text"
+            raise self._error("has no one column that plainly holds the text", flag)
         return candidates
 
     def label(self, texts: Sequence[str], by_content: bool) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from textnb.io.batch import Batch, ReadError, listing
+from textnb.io.batch import ERRORS_KEPT, Batch, ReadError, listing
 from textnb.io.columns import ColumnFinder
 from textnb.io.decimals import Decimals
 from textnb.io.labels import Labels
+from textnb.io.source import Findings
 
 if TYPE_CHECKING:
     from textnb.io.reader import Reader
@@ -20,6 +21,20 @@ class Part(NamedTuple):
     labels: list[Any]
     """Empty if labels were not asked for."""
     batch: Batch
+
+
+class Outcome(NamedTuple):
+    """What one pass has read, small enough to send from another process."""
+
+    records: int
+    bad_count: int
+    first_errors: list[str]
+    findings: Findings
+    labels: Labels
+
+
+class NoRecordsError(ReadError):
+    """Labelled examples were wanted from files that are empty."""
 
 
 class Examples:
@@ -60,7 +75,7 @@ class Examples:
         reader.expect(names, answering=not labelled)
         first = reader.peek()
         if labelled and not first:
-            raise ReadError(f"{first.file} holds no records")
+            raise NoRecordsError(f"{first.file} holds no records")
         self.columns: dict[str, Any] = {}
         """Plain data to keep with a model: "text", "label", all "names", and whether "named"."""
         self._file: str | None = None
@@ -78,6 +93,36 @@ class Examples:
             if self.reader.settle(batch, labels, *(inputs.values() if self._table else [inputs])):
                 yield Part(inputs, labels, batch)
 
+    def reject(self, part: Part, problems: dict[int, str]) -> None:
+        """Treat rows of a table that a model has refused as bad records, changing `part`."""
+        batch, earlier = part.batch, part.batch.problems
+        self.reader.count -= len(batch)
+        batch.problems = dict(problems)
+        for cells in part.inputs.values():
+            for index in problems:
+                cells[index] = ""
+        self.reader.settle(batch, part.labels, *part.inputs.values())
+        batch.problems |= earlier
+
+    def outcome(self) -> Outcome:
+        reader = self.reader
+        return Outcome(
+            reader.count, reader.bad_count, reader.first_errors, reader.findings, self.labels
+        )
+
+    def take_over(self, outcomes: Iterable[Outcome | None]) -> None:
+        """Stand for a whole pass, given the outcome of each file that other processes read."""
+        reader = self.reader
+        reader.start_counting()
+        for outcome in filter(None, outcomes):
+            reader.count += outcome.records
+            reader.bad_count += outcome.bad_count
+            reader.first_errors = (reader.first_errors + outcome.first_errors)[:ERRORS_KEPT]
+            reader.findings.formats |= outcome.findings.formats
+            reader.findings.encodings |= outcome.findings.encodings
+            reader.findings.notes.update(outcome.findings.notes)
+            self.labels.absorb(outcome.labels)
+
     def summary(self) -> str:
         """Say in one line what has been read: records, encoding, columns, classes, anything odd."""
         details = []
@@ -85,6 +130,9 @@ class Examples:
             details.append(f"{len(self._inputs)} columns")
         elif self.columns:
             details.append(f"text {listing(self.columns['text'])}")
+            unused = len(self.columns["names"]) - len(self.columns["text"]) - 1
+            if unused > 2 and self._labelled and not self._trained_on:
+                details[-1] += f" ({unused} other columns are not used; --table uses them)"
         if self.columns and self._labelled:
             details += [f"label {listing([self.columns['label']])}", *self.labels.notes()]
         return self.reader.summary(*details)

@@ -23,7 +23,7 @@ _READERS = {
     "xlsx": read_xlsx,
 }
 FORMATS = (*_READERS, "folder")
-_SUFFIXES = {f".{name}": name for name in _READERS} | {
+SUFFIXES = {f".{name}": name for name in _READERS} | {
     ".tab": "tsv",
     ".ndjson": "jsonl",
     ".pq": "parquet",
@@ -35,7 +35,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def _format_of(source: Source) -> str:
-    if format := source.options.format or _SUFFIXES.get(source.suffix):
+    if format := source.options.format or SUFFIXES.get(source.suffix):
         return format
     if source.suffix in (".xls", ".ods", ".numbers"):
         raise ReadError(f"{source.name} is in a format that is not read; save it as xlsx or CSV")

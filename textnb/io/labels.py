@@ -9,6 +9,7 @@ from typing import Any
 from textnb.io.batch import fold, listing
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
+_INTEGER = re.compile(r"-?[0-9]{1,18}")
 
 
 def _spelling(value: Any) -> str:
@@ -40,6 +41,8 @@ class Labels:
         self.separator = separator
         self.multilabel = True if separator else multilabel
         self._known = set(known)
+        # A model's classes are all strings or all numbers.
+        self._numbered = bool(known) and not isinstance(known[0], str)
         self._by_key = {_key(_spelling(value)): value for value in known}
         # A model trained in Python may hold both "US" and "us": an exact match comes first.
         self._by_spelling = {_spelling(value): value for value in known}
@@ -54,6 +57,15 @@ class Labels:
     def unseen(self) -> list[Any]:
         """The classes met that the model does not have."""
         return [value for value in self.classes if self._known and value not in self._known]
+
+    def match(self, spelling: str) -> Any:
+        """Return the class that a label would be read as, or None if it would be a new one."""
+        return self._by_spelling.get(spelling, self._by_key.get(_key(spelling)))
+
+    def absorb(self, other: "Labels") -> None:
+        """Count the classes that were met in a later file, which was read elsewhere."""
+        self._learn(Counter(map(_spelling, other._met)))
+        self._respelled |= other._respelled
 
     def tidy(self, values: list[Any], problems: dict[int, str]) -> list[Any]:
         """Return each record's class, or list of classes; add records with none to `problems`."""
@@ -106,7 +118,8 @@ class Labels:
             if spelling not in self._by_spelling:
                 if not (key := _key(spelling)):
                     continue
-                value = self._by_spelling[spelling] = self._by_key.setdefault(key, spelling.strip())
+                new = int(key) if self._numbered and _INTEGER.fullmatch(key) else spelling.strip()
+                value = self._by_spelling[spelling] = self._by_key.setdefault(key, new)
                 if spelling.strip() != _spelling(value):
                     self._respelled[spelling.strip()] = value
             self._met[self._by_spelling[spelling]] = None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, Literal
 
-from textnb.io.batch import Batch, ReadError, fold, listing
+from textnb.io.batch import ERRORS_KEPT, Batch, ReadError, fold, listing
 from textnb.io.examples import Examples
 from textnb.io.formats import FORMATS, read_path
 from textnb.io.source import Findings, Options
@@ -121,12 +121,15 @@ class Reader:
         if self._can_repeat():
             self._begun = None
 
+    def start_counting(self) -> None:
+        self.findings, self.count, self.bad_count, self.first_errors = Findings(), 0, 0, []
+
     def peek(self) -> Batch:
         """Return the first batch without using it up. It is empty if there are no records."""
         if self._begun is None:
             if self._names is not None and not self._can_repeat():
                 raise ReadError("a pipe can be read only once; save its content in a file")
-            self.findings, self.count, self.bad_count, self.first_errors = Findings(), 0, 0, []
+            self.start_counting()
             batches = chain.from_iterable(map(self._gather, self.paths))
             first = next(batches, Batch(self._origin(), [], 0))
             while not first and (following := next(batches, None)) is not None:
@@ -150,7 +153,7 @@ class Reader:
             if self.bad == "stop":
                 raise ReadError(f"{errors[0]} (--skip-bad leaves such records out)")
             self.bad_count += len(errors)
-            self.first_errors = (self.first_errors + errors)[:10]
+            self.first_errors = (self.first_errors + errors)[:ERRORS_KEPT]
             if self.bad == "skip":
                 batch.drop_problems(*beside)
         self.count += len(batch)

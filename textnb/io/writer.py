@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from itertools import chain, repeat
 from json.encoder import encode_basestring
 from typing import Any
@@ -72,6 +73,15 @@ class Writer:
         if self._delimiter:
             self._send(self._rows([[name] for name in (*columns, *self.answers)]))
             stream.flush()
+
+    def onto(self, stream: Any) -> "Writer":
+        """Return a writer of the same layout, for records that are to be `append`ed here."""
+        other = copy(self)
+        other._stream = stream
+        return other
+
+    def append(self, written: bytes) -> None:
+        self._stream.write(written)
 
     def write(self, batch: Batch, *answers: Any) -> None:
         """Write a batch, given a list or array for each answer, with a value for every record.

@@ -1,0 +1,104 @@
+"""Results go to standard output; notes, progress and errors to standard error."""
+
+import json
+import math
+import os
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
+from typing import Any, TypeVar
+
+from textnb.io.terminal import printable
+
+Item = TypeVar("Item")
+
+_PROGRESS_DELAY = 1.0
+# The library's messages name its own arguments.
+_AS_FLAGS = {
+    'model="auto"': "--model auto",
+    "model='auto'": "--model auto",
+    "model='bernoulli'": "--model bernoulli",
+    'model="multinomial"': "--model multinomial",
+    'use "plain"': "use --model plain",
+    "binary=False": "--no-binary",
+    "leave binary out": "leave it out",
+    "leave alpha out": "leave --alpha out",
+    "use partial_fit": "pass --partial",
+    "or set types": "or pass --type",
+    "types names": "--type names",
+    "max_terms": "--max-terms",
+    "max_bytes": "--max-size",
+}
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    USAGE = 2
+    INCOMPLETE = 3
+    INTERRUPTED = 130
+    CLOSED_PIPE = 141
+
+
+class UsageError(ValueError):
+    """The options do not go together."""
+
+
+def note(args: Namespace, message: str) -> None:
+    if not args.quiet:
+        warn(message)
+
+
+def warn(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def complain(error: Exception) -> None:
+    message = str(error)
+    if isinstance(error, MemoryError):
+        message = "out of memory; train with --max-terms or --ngrams 1, or on less data"
+    elif isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    else:
+        for argument, flag in _AS_FLAGS.items():
+            message = message.replace(argument, flag)
+    warn(f"textnb: error: {message}")
+
+
+def counted(count: float, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,.0f} {noun}{plural * (count != 1)}"
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    # JSON escapes only some of the characters that act on a terminal.
+    return json.dumps(_finite(value), ensure_ascii=sys.stdout.isatty(), indent=indent)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def with_progress(
+    items: Iterable[Item], verb: str, size: Callable[[Item], int], unit: str = "records"
+) -> Iterator[Item]:
+    """Pass the items on, with a counter on a terminal once the work has proved long."""
+    items = iter(items)
+    hidden = os.environ.get("TQDM_DISABLE") or not sys.stderr.isatty()
+    done, deadline = 0, time.monotonic() + _PROGRESS_DELAY
+    for item in items:
+        done += size(item)
+        yield item
+        if not hidden and time.monotonic() > deadline:
+            from tqdm import tqdm
+
+            with tqdm(desc=verb, initial=done, unit=f" {unit}", leave=False) as bar:
+                for later in items:
+                    yield later
+                    bar.update(size(later))

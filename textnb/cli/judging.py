@@ -1,0 +1,97 @@
+"""The commands that compare answers with labels: eval, crossval and suspects."""
+
+import os
+from argparse import Namespace
+from typing import Any
+
+from textnb.cli.console import UsageError, as_json, note
+from textnb.cli.feeding import (
+    Gathered,
+    check_some_left,
+    examples_and_new_model,
+    examples_for,
+    gather,
+    on_usable_rows,
+    parts,
+)
+from textnb.cli.models import decide_as_asked, open_model, priors_asked
+from textnb.cli.paths import check_output
+from textnb.evaluation.crossval import cross_validate, suspect_labels
+from textnb.evaluation.metrics import Evaluator
+from textnb.evaluation.results import Evaluation
+from textnb.evaluation.summary import shortened
+from textnb.io.extras import require
+from textnb.io.terminal import aligned
+from textnb.tables.classifier import TableClassifier
+
+_QUOTED_CHARACTERS = 80
+
+
+def run_eval(args: Namespace) -> None:
+    _check_report(args, [*args.data, args.model])
+    model = decide_as_asked(open_model(args.model), args)
+    examples, evaluator = examples_for(model, args, args.data), Evaluator(model)
+    for part in parts(examples, "evaluating"):
+        on_usable_rows(evaluator.add, examples, part)
+    note(args, examples.summary())
+    check_some_left(examples.reader)
+    _show(args, evaluator.result(), model, os.path.basename(args.model))
+
+
+def run_crossval(args: Namespace) -> None:
+    _check_report(args, args.data)
+    model, data, classes = _everything(args)
+    model.set_params(priors=priors_asked(args, classes), threshold=args.threshold)
+    result = cross_validate(model, data.inputs, data.labels, args.folds, args.seed)
+    _show(args, result, None, "Cross-validation")
+
+
+def run_suspects(args: Namespace) -> None:
+    model, data, _ = _everything(args)
+    found = suspect_labels(model, data.inputs, data.labels, args.top)
+    places: list[dict[str, Any]] = [
+        {"file": data.files[one.index], "line": data.lines[one.index]} for one in found
+    ]
+    if args.json:
+        pairs = zip(places, found, strict=True)
+        print(as_json([at | one.to_dict() | {"input": one.input} for at, one in pairs], indent=2))
+    elif not found:
+        note(args, "no label is contradicted by the other records")
+    else:
+        rows = [["where", "label", "suggested", "probability", "record"]]
+        for at, one in zip(places, found, strict=True):
+            where = at["file"] if at["line"] is None else f"{at['file']}:{at['line']}"
+            labels = map(shortened, (one.given, one.suggested))
+            rows.append([where, *labels, f"{one.suggested_probability:.3f}", _quoted(one.input)])
+        print(aligned(rows, left=5))
+
+
+def _quoted(record: Any) -> str:
+    whole = ", ".join(map(str, record.values())) if isinstance(record, dict) else record
+    text = " ".join(whole.split())
+    return text if len(text) <= _QUOTED_CHARACTERS else text[: _QUOTED_CHARACTERS - 1] + "…"
+
+
+def _everything(args: Namespace) -> tuple[Any, Gathered, list[Any]]:
+    examples, model = examples_and_new_model(args)
+    screen = TableClassifier("plain", types=model.types).partial_fit if args.table else None
+    data = gather(examples, screen)
+    note(args, examples.summary())
+    return model, data, examples.labels.classes
+
+
+def _check_report(args: Namespace, inputs: list[str]) -> None:
+    if args.report:
+        check_output(args.report, inputs)
+        if not args.report.lower().endswith((".html", ".htm")):
+            raise UsageError("the report is a web page; end its name in .html")
+        require("matplotlib", "plot", "--report")
+
+
+def _show(args: Namespace, result: Evaluation, model: Any, title: str) -> None:
+    if args.report:
+        from textnb.evaluation.report import write_report
+
+        write_report(args.report, result, model, title)
+        note(args, f"wrote {args.report}")
+    print(as_json(result.to_dict(), indent=2) if args.json else result.to_terminal())

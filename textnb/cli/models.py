@@ -1,0 +1,90 @@
+"""Making and opening models as the options ask."""
+
+from argparse import Namespace
+from typing import Any
+
+import textnb
+from textnb.cli.console import UsageError
+from textnb.io.batch import listing
+from textnb.io.columns import ColumnFinder
+from textnb.io.labels import Labels
+from textnb.io.reader import read
+from textnb.models.labels import class_shares
+
+_TEXT_OPTIONS = ("ngrams", "binary", "max_terms")
+_TOKENIZER_OPTIONS = ("pattern", "stop_words", "keep_case", "char_ngrams")
+_TAG_OPTIONS = ("multi_label", "split_labels")
+
+
+def is_table(model: Any) -> bool:
+    # Naming the class would import it, and a text model should not wait for that.
+    return "types" in model.get_params()
+
+
+def open_model(path: str) -> Any:
+    """Load a model that the commands can feed: one for text or for tables."""
+    model = textnb.load(path)
+    kind = type(model).__name__
+    if kind not in ("TextClassifier", "TableClassifier"):
+        remedy = "`textnb mail`" if kind == "MailFilter" else "textnb.load in Python"
+        raise ValueError(f"{path} holds a {kind}, not a model of texts or tables; use {remedy}")
+    return model
+
+
+def _given(args: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def new_model(args: Namespace, columns: ColumnFinder) -> Any:
+    """Return an untrained model, without the options that `decide_as_asked` sets."""
+    if args.table:
+        types = {columns.named(name, "--text"): "text" for name in args.text or ()}
+        types |= {columns.named(name, "--type"): kind for name, kind in args.type or ()}
+        return textnb.TableClassifier(args.kind, args.alpha, types or None)
+    tokens = _given(args, *_TOKENIZER_OPTIONS)
+    if args.stop_words:
+        lines = (record["text"] for record in read(args.stop_words, format="lines"))
+        tokens["stop_words"] = " ".join(lines).replace(",", " ").split()
+    tokenizer = textnb.Tokenizer(**tokens) if tokens else None
+    settings = _given(args, *_TEXT_OPTIONS)
+    return textnb.TextClassifier(args.kind, args.alpha, tokenizer=tokenizer, **settings)
+
+
+def check_model_options(args: Namespace) -> None:
+    """Refuse options that the kind of model would ignore."""
+    for_text = _given(args, *_TEXT_OPTIONS, *_TOKENIZER_OPTIONS, *_TAG_OPTIONS)
+    if args.table and for_text:
+        flag = "--" + next(iter(for_text)).replace("_", "-")
+        raise UsageError(f"{flag} is for models of text; leave it out, or leave out --table")
+    if not args.table and (args.type or args.kind == "plain"):
+        raise UsageError(f"{'--type' if args.type else '--model plain'} is for tables; add --table")
+
+
+def class_named(name: str, classes: Any, flag: str) -> Any:
+    """Return the class that the user means, matched as a file's labels are."""
+    if (found := Labels(classes, None, False).match(name)) is None:
+        raise ValueError(
+            f"{flag} names {name!r}, which is no class; choose from {listing(classes)}"
+        )
+    return found
+
+
+def priors_asked(args: Namespace, classes: Any) -> Any:
+    if not isinstance(args.priors, dict):
+        return None if args.priors == "training" else args.priors
+    if getattr(args, "partial", False):  # The other classes are yet to come.
+        labels = Labels(classes, None, False)
+        return {labels.match(name) or name: share for name, share in args.priors.items()}
+    return {class_named(name, classes, "--priors"): share for name, share in args.priors.items()}
+
+
+def decide_as_asked(model: Any, args: Namespace) -> Any:
+    """Give a trained model the --priors and --threshold, if there are any."""
+    if args.threshold is not None:
+        model.threshold = args.threshold
+    if args.priors is not None:
+        model.priors = priors_asked(args, model.classes_)
+        if model.multilabel_ and model.priors is not None:
+            raise UsageError("--priors shares one whole among classes, and tags do not; drop it")
+        class_shares(model.priors, model.classes_.tolist(), model.class_count_)
+    return model

@@ -1,0 +1,103 @@
+"""Groups of options that several commands share."""
+
+from argparse import ArgumentParser, BooleanOptionalAction
+
+from textnb.cli import values
+
+DATA_HELP = "files, folders or archives; - is standard input"
+
+
+def reading(parser: ArgumentParser, labelled: bool = True) -> None:
+    add = parser.add_argument_group("reading (found from the file unless given)").add_argument
+    add(
+        "--text",
+        action="append",
+        metavar="COLUMN",
+        help="the text's column, by name or position from 1; repeat it to join several",
+    )
+    if labelled:
+        add("--label", metavar="COLUMN", help="the label's column")
+        add("--split-labels", metavar="CHAR", help="a cell holds several labels, parted by CHAR")
+        add("--skip-bad", action="store_true", help="leave out records that cannot be used")
+    else:
+        parser.set_defaults(label=None, split_labels=None)
+    add("--format", help="csv, tsv, jsonl, json, fasttext, lines, folder, parquet or xlsx")
+    add("--encoding", help="such as utf-8, cp1252 or gb18030")
+    add("--delimiter", metavar="CHAR", help="what parts the cells: one character, or tab")
+    add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
+    add("--quotes", action=BooleanOptionalAction, help='whether " encloses cells or is just text')
+    add("--sheet", metavar="NAME", help="the sheet of an xlsx file")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="a table's decimal mark: . or ,")
+
+
+def deciding(parser: ArgumentParser, threshold: bool = True) -> None:
+    add = parser.add_argument_group("deciding").add_argument
+    add(
+        "--priors",
+        type=values.priors,
+        help="the classes' shares to assume: training, balanced, or such as spam=0.1,ham=0.9",
+    )
+    if threshold:
+        add(
+            "--threshold",
+            type=values.probability,
+            metavar="P",
+            help="call an answer unsure if its probability is under P",
+        )
+    else:
+        parser.set_defaults(threshold=None)
+
+
+def modelling(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add(
+        "--model",
+        dest="kind",
+        default="auto",
+        metavar="KIND",
+        help="auto (the default), or a textbook model: multinomial, bernoulli or complement for "
+        "text, plain for a table",
+    )
+    add("--alpha", type=values.amount, help="a textbook model's smoothing (default 1)")
+
+    add = parser.add_argument_group("text").add_argument
+    add("--multi-label", action="store_true", default=None, help="a text may have several labels")
+    add(
+        "--ngrams",
+        type=values.lengths,
+        metavar="N",
+        help="the longest run of words that is a term (default 2), or a range such as 2-3",
+    )
+    add(
+        "--binary",
+        action=BooleanOptionalAction,
+        help="whether a term counts once in a text (the default) or each time",
+    )
+    add("--max-terms", type=values.whole, metavar="N", help="drop the rarest terms beyond N")
+    add("--pattern", metavar="REGEX", help="what a token is, in place of words")
+    add("--stop-words", metavar="FILE", help="a file of words to leave out")
+    add("--keep-case", action="store_true", default=None, help="tell upper case from lower")
+    add(
+        "--char-ngrams",
+        type=values.lengths,
+        metavar="N",
+        help="tokens are runs of N characters, or of a range such as 2-4",
+    )
+
+    add = parser.add_argument_group("tables").add_argument
+    add("--table", action="store_true", help="learn from every column but the label")
+    add(
+        "--type",
+        action="append",
+        type=values.column_type,
+        metavar="COLUMN=TYPE",
+        help="set a column's type: category, number, count, text or ignore; repeat it for several",
+    )
+
+
+def cluster(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="give each file to a worker of this Dask scheduler; workers must see the same paths",
+    )

@@ -1,0 +1,113 @@
+"""The commands that write a model: train, learn, forget, merge and prune."""
+
+import os
+from argparse import Namespace
+from typing import Any
+
+import textnb
+from textnb.cli.console import UsageError, as_json, counted, note
+from textnb.cli.describing import facts, held_out, types_line
+from textnb.cli.feeding import check_some_left, examples_and_new_model, examples_for, feed
+from textnb.cli.models import decide_as_asked, is_table, open_model
+from textnb.cli.paths import check_model_output, turn_at
+from textnb.distributed import check_trained
+from textnb.io.batch import listing
+from textnb.io.labels import Labels
+
+
+def run_train(args: Namespace) -> None:
+    check_model_output(args.output, [*args.data, *filter(None, [args.stop_words])])
+    examples, model = examples_and_new_model(args)
+    if args.scheduler:
+        from textnb.cli.cluster import train_on_cluster
+
+        model = train_on_cluster(model, examples, args)
+    else:
+        # A table's `fit` takes no stream, and its first batch may well hold a single class.
+        feed(model, model.partial_fit, examples)
+    note(args, examples.summary())
+    check_some_left(examples.reader)
+    if not args.partial:
+        check_trained(model)
+    model.trained_on = examples.columns
+    decide_as_asked(model, args)
+    with turn_at(args.output):
+        model.save(args.output)
+    if args.table:
+        note(args, types_line(model))
+    _report(args, model, args.output)
+
+
+def run_learn(args: Namespace) -> None:
+    _update(args, "partial_fit")
+
+
+def run_forget(args: Namespace) -> None:
+    _update(args, "forget")
+
+
+def _update(args: Namespace, method: str) -> None:
+    with turn_at(args.model):
+        model = open_model(args.model)
+        examples = examples_for(model, args, args.data)
+        feed(model, getattr(model, method), examples)
+        note(args, examples.summary())
+        check_some_left(examples.reader)
+        if not model.__sklearn_is_fitted__():
+            raise ValueError(f"nothing would be left in {args.model}; delete the file instead")
+        model.save(args.model)
+        _report(args, model, args.model)
+
+
+def run_merge(args: Namespace) -> None:
+    check_model_output(args.output)
+    # The output may be one of the inputs, which another command may be changing.
+    with turn_at(args.output):
+        model = textnb.load(args.models[0])
+        for path in args.models[1:]:
+            other = textnb.load(path)
+            try:
+                _check_spellings(model, other)
+                model.merge(other)
+            except ValueError as error:
+                raise ValueError(f"{path}: {error}") from error
+            model.trained_on = model.trained_on or other.trained_on
+        model.save(args.output)
+        _report(args, model, args.output)
+
+
+def _check_spellings(model: Any, other: Any) -> None:
+    """Labels that one `train` would have read as one class must not become two."""
+    ours = Labels(model.classes_, None, False)
+    for label in other.classes_.tolist():
+        if (twin := ours.match(str(label))) not in (None, label):
+            raise ValueError(
+                f"its class {label!r} is spelled {twin!r} in the other models; "
+                f"spell {listing([twin])} alike in their data, or add that data with `textnb learn`"
+            )
+
+
+def run_prune(args: Namespace) -> None:
+    check_model_output(args.output)
+    with turn_at(args.output):
+        model = open_model(args.model)
+        if not is_table(model):
+            smaller = model.prune(args.max_terms, args.max_size)
+        elif args.max_terms or args.max_size is not None:
+            raise UsageError("a table model only sheds its sampled rows; leave out the limit")
+        else:
+            smaller = model.prune()
+        smaller.save(args.output)
+        _report(args, smaller, args.output)
+
+
+def _report(args: Namespace, model: Any, path: str) -> None:
+    known = facts(model, path)
+    if args.json:
+        print(as_json(known, indent=2))
+    sizes = [counted(known["documents"], "document"), counted(len(known["classes"]), "class")]
+    if "terms" in known:
+        sizes.append(counted(known["terms"], "term"))
+    note(args, f"wrote {path} ({os.path.getsize(path) / 1e6:,.2f} MB): {', '.join(sizes)}")
+    if args.command == "train" and not args.json and (line := held_out(known)):
+        print(line)

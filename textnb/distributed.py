@@ -1,0 +1,167 @@
+"""Training and predicting on Dask. Partitions are counted apart and merged as a tree.
+
+No task changes its inputs, so Dask may run any of them twice, as it does when a worker dies.
+"""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any, TypeVar
+
+from textnb.io.extras import require
+from textnb.models.labels import class_shares
+from textnb.tables.cells import Frame, is_blank
+from textnb.tables.classifier import TableClassifier
+from textnb.text.classifier import TextClassifier
+
+Model = TypeVar("Model", TextClassifier, TableClassifier)
+
+# A merge holds this many models at once. Each level of the tree copies every count again.
+_FAN_IN = 8
+
+
+def fit(model: Model, X: Any, y: Any = None) -> Model:
+    """Train `model` from nothing on Dask collections, and return it.
+
+    X: texts as a Series or Bag, or a table's rows as a DataFrame or a Bag of dicts.
+    y: labels, partitioned as X is. Leave it out if X is a Bag of (input, label) pairs.
+    """
+    _check_model(model)
+    delayed = _dask().delayed
+    if y is None and hasattr(X, "pluck"):
+        X, y = X.pluck(0), X.pluck(1)
+    inputs, labels = _partitions(X, "X"), _partitions(y, "y")
+    if len(inputs) != len(labels):
+        raise ValueError(
+            f"X has {len(inputs)} partitions and y has {len(labels)}; take both from one collection"
+        )
+    template = delayed(shard_template)(_untrained(model), inputs[0], labels[0])
+    shards = [delayed(_counted)(template, *pair) for pair in zip(inputs, labels, strict=True)]
+    trained = merged(shards).compute()
+    check_trained(trained)
+    if model.priors is not None:
+        if trained.multilabel_:
+            raise ValueError("priors share one whole among classes, and tags do not; drop priors")
+        class_shares(model.priors, trained.classes_.tolist(), trained.class_count_)
+    vars(model).update(vars(trained.set_params(**model.get_params())))
+    return model
+
+
+def predict(model: Model, X: Any) -> Any:
+    """Return each input's label, lazily: a Series on X's index, or a Bag for a Bag."""
+    verdicts = classify(model, X)
+    return verdicts.pluck(0) if hasattr(X, "pluck") else verdicts["label"]
+
+
+def classify(model: Model, X: Any) -> Any:
+    """Return label, probability and unsure, lazily: a DataFrame, or for a Bag its predictions."""
+    _check_model(model)
+    _check_collection(X, "X")
+    dtype = object if model.multilabel_ else model.classes_.dtype
+    # As a task of its own, the model reaches each worker once.
+    shared = _dask().delayed(model, traverse=False)
+    if hasattr(X, "pluck"):
+        return X.map_partitions(_verdicts, shared)
+    meta = {"label": dtype, "probability": float, "unsure": bool}
+    return X.map_partitions(_verdict_frame, shared, meta, meta=meta)
+
+
+def merged(shards: Sequence[Any]) -> Any:
+    """Return a delayed model that is the sum of these delayed models."""
+    level = list(shards)
+    while len(level) > 1:
+        groups = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
+        level = [_dask().delayed(_sum)(*group) if group[1:] else group[0] for group in groups]
+    return level[0]
+
+
+def shard_template(model: Model, X: Any, y: Any) -> Model:
+    """Return the untrained model that every shard starts from, given the first inputs."""
+    # Shares by position would not suit a shard that lacks a class.
+    template = _untrained(model).set_params(priors=None)
+    if isinstance(template, TableClassifier) and len(y):
+        # Shards that each judged a column by their own cells could disagree, and not merge.
+        types = TableClassifier("plain", types=template.types).partial_fit(X, y).column_types_
+        frame = Frame(X)
+        template.types = {
+            name: kind
+            for name, kind in types.items()
+            # A count may yet prove a number, and a column without a cell may prove anything.
+            if kind not in ("number", "count") and not all(map(is_blank, frame[name]))
+        } | dict(template.types or {})
+    return template
+
+
+def check_trained(model: Any) -> None:
+    """Refuse what `fit` would have, for a model that was put together from parts."""
+    if not model.__sklearn_is_fitted__():
+        raise ValueError("there is nothing labelled to learn from; give at least two classes")
+    if isinstance(model, TableClassifier) and not model.column_weights_:
+        raise ValueError(
+            "no column is left to learn from: each is empty, a row id or ignored; "
+            "add columns, or set types"
+        )
+    if isinstance(model, TextClassifier) and not model.n_terms_:
+        raise ValueError(
+            "every training text is empty or has no tokens; check the text column and the tokenizer"
+        )
+    if len(classes := model.classes_.tolist()) < 2 and not model.multilabel_:
+        raise ValueError(
+            f"everything has the label {classes[0]!r}, and a model needs two classes or more; "
+            "add another class, or use partial_fit if the others come later"
+        )
+
+
+def _dask() -> Any:
+    return require("dask", "dask", "Distributed work")
+
+
+def _check_model(model: object) -> None:
+    if not isinstance(model, TextClassifier | TableClassifier):
+        raise TypeError(
+            f"expected a TextClassifier or a TableClassifier, not {type(model).__name__}"
+        )
+
+
+def _check_collection(collection: Any, name: str) -> None:
+    if not hasattr(collection, "map_partitions"):
+        raise TypeError(
+            f"{name} must be a Dask Series, DataFrame or Bag, not {type(collection).__name__}; "
+            "for data in memory, call the model's own method"
+        )
+
+
+def _partitions(collection: Any, name: str) -> list[Any]:
+    _check_collection(collection, name)
+    # Optimised apart, inputs and labels would each read the source, and might not line up.
+    partitions = collection.to_delayed(optimize_graph=False)
+    if hasattr(collection, "pluck"):  # A Bag's partition may be an iterator.
+        return [_dask().delayed(list)(partition) for partition in partitions]
+    return list(partitions)
+
+
+def _untrained(model: Model) -> Model:
+    return type(model)(**model.get_params())
+
+
+def _counted(template: Model, X: Any, y: Any) -> Model:
+    if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
+        raise ValueError("X and y do not have the same rows; take both from one DataFrame")
+    return _untrained(template).partial_fit(X, y) if len(X) or len(y) else copy(template)
+
+
+def _sum(*shards: Model) -> Model:
+    total = _untrained(shards[0])
+    for shard in shards:
+        total.merge(shard)
+    return total
+
+
+def _verdicts(inputs: Any, model: Model) -> list[Any]:
+    return model.classify_many(inputs)
+
+
+def _verdict_frame(inputs: Any, model: Model, dtypes: dict[str, Any]) -> Any:
+    import pandas as pd
+
+    verdicts = model.classify_many(inputs) if len(inputs) else []
+    return pd.DataFrame(verdicts, index=inputs.index, columns=list(dtypes)).astype(dtypes)
