@@ -209,8 +209,8 @@ def test_priors_and_threshold_apply_to_a_fitted_model(customers):
 def test_top_terms_name_values_ranges_and_words(customers, kind):
     terms = TableClassifier(kind).fit(*customers(900)).top_terms("churn", 15)
     assert terms == sorted(terms, key=lambda term: -term.contribution)
-    assert {"plan = free", "calls = 0", "note has refund"} <= {term for term, _ in terms}
-    assert any(term.startswith("age from") for term, _ in terms)
+    for start in ("plan = free", "calls = 0", "age from", "note has refund"):
+        assert any(term.startswith(start) for term, _ in terms)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ from textnb.models.tally import NotLearnedError, combined, row_blocks, sweepable
 from textnb.models.textbook import Totals, settled
 from textnb.models.weights import Weights, WeightTable
 
+_MOST_SUMS = 1 << 23
+
 
 @dataclass(frozen=True)
 class Frequencies:
@@ -81,6 +83,20 @@ class Frequencies:
         return cls(matrix)
 
 
+def _sums(table: WeightTable, X: Any, classes: int) -> Iterator[Array]:
+    """Yield the rows' sums of weights, in blocks that stay in cache."""
+    if not is_sparse(X):
+        for block in row_blocks(len(X), (classes + X.shape[1]) // 2):
+            cells = X[block]
+            yield table.sums(Rows.of(csr_array(cells))) if table.thin else cells @ table.full
+        return
+    # SciPy copies a small slice of a matrix, so the slices are as large as memory allows.
+    step = max(_MOST_SUMS // classes, 1)
+    for start in range(0, X.shape[0], step):
+        sums = table.sums(Rows.of(X).between(start, start + step))
+        yield from (sums[block] for block in row_blocks(*sums.shape))
+
+
 class FrequencyClassifier(ArrayClassifier[Frequencies]):
     def __init__(self, alpha: float = 1.0, priors: Priors = None) -> None:
         self.alpha = alpha
@@ -130,15 +146,8 @@ class FrequencyClassifier(ArrayClassifier[Frequencies]):
             counts = self._counts_and_totals()
             derived[self.alpha] = WeightTable.of(self._weigh(*counts)), self._start(*counts)
         table, start = derived[self.alpha]
-        log_prior, sparse = self.class_log_prior_, is_sparse(matrix)
-        width = len(log_prior) + (0 if sparse else matrix.shape[1])
-        for block in row_blocks(matrix.shape[0], width // 2):
-            if sparse:
-                sums = table.sums(Rows.of(matrix).between(block.start, block.stop))
-            elif table.thin:
-                sums = table.sums(Rows.of(csr_array(matrix[block], dtype=float)))
-            else:
-                sums = matrix[block] @ table.full
+        log_prior = self.class_log_prior_
+        for sums in _sums(table, matrix, len(log_prior)):
             evidence = sweepable(sums) + start
             if not (informed := evidence[:, 0] != 0).all():
                 informed = evidence.any(axis=1)

@@ -20,6 +20,7 @@ from textnb.tables.sample import Sample, folds
 _CENTRE = 0.7
 _PULL, _OFFSET_PULL = 2.0, 10.0
 _FEWEST_ROWS = 30
+_ROWS_TO_TRUST = 50  # for each coefficient
 # Limits on the held-out scores in memory, and on the coefficients that Newton's method solves for.
 _MOST_SCORES = 1 << 23
 _MOST_COEFFICIENTS = 300
@@ -78,8 +79,16 @@ def fit_weights(
         weights / weights.mean(),
         filled / len(columns),
     )
-    blend = tune(held, _CENTRE * centre, _PULL, _OFFSET_PULL)
-    right = held.scores(blend).argmax(axis=1) == targets.codes
+    pulls = _CENTRE * centre, _PULL, _OFFSET_PULL
+    blend = tune(held, *pulls)
+    scores = held.scores(blend)
+    if len(sample) < _ROWS_TO_TRUST * len(centre) and parts.size < _MOST_SCORES // 8:
+        # On few rows the weights fit noise too, so each fold is judged by the others' weights.
+        for fold in np.split(np.arange(len(sample)), np.cumsum(list(map(len, dealt)))[:-1]):
+            others = replace(held, weights=held.weights.copy())
+            others.weights[fold] = 0
+            scores[fold] = held.scores(tune(others, *pulls, start=blend))[fold]
+    right = scores.argmax(axis=1) == targets.codes
     coefficients = {name: np.maximum(blend.coefficients[slot], 0) for name, slot in slots.items()}
     return ColumnWeights(coefficients, blend.offsets, float(np.average(right, weights=weights)))
 

@@ -18,7 +18,7 @@ from textnb.models.moments import VARIANCE_FLOOR, Distributions, Moments, eviden
 from textnb.models.poisson import Poissons
 from textnb.models.rows import Array
 from textnb.tables.cells import checksums
-from textnb.tables.histogram import Histogram, rounded
+from textnb.tables.histogram import Histogram, rounded, search
 from textnb.tables.inference import NUMERIC
 
 # Smoothing, in rows for each class.
@@ -155,14 +155,14 @@ class _CurveAndBins(NamedTuple):
     curve: _Curve
     curve_weight: float
     dropped: int
-    edges: Array  # rising, and ending in infinity, past which only NaN sorts
+    edges: Array  # rising
     table: Array  # (classes, bins + 1)
 
     def __call__(self, cells: Array) -> tuple[Array, Array]:
         cells = rounded(cells, self.dropped)
         evidence, informed = self.curve.tempered(cells)
         evidence *= self.curve_weight
-        evidence += self.table.take(self.edges.searchsorted(cells), axis=1, mode="clip")
+        evidence += self.table.take(search(self.edges, cells), axis=1) * informed
         return evidence, informed
 
 
@@ -213,7 +213,7 @@ class NumberColumn:
         binnings = self._binnings()
         starts = np.union1d(*binnings)
         table = np.tensordot(coefficients[1:], self._tables(counts, binnings), 1)[:, starts]
-        edges = np.append((values[starts[1:] - 1] + values[starts[1:]]) / 2, np.inf)
+        edges = (values[starts[1:] - 1] + values[starts[1:]]) / 2
         curve, dropped = self._smoothed_curve(counts), self.histogram.dropped
         return _CurveAndBins(curve, coefficients[0], dropped, edges, lookup(table))
 

@@ -10,16 +10,44 @@ from textnb.models.categories import cross_counts
 from textnb.models.estimator import check_whole
 from textnb.models.inputs import LARGEST, Targets
 from textnb.models.rows import Array, run_starts
-from textnb.models.tally import combined, regrouped
+from textnb.models.tally import combined, regrouped, row_blocks
 
 _MOST_VALUES = 2048
 # Dropping one bit more would turn NaN into infinity.
 _MOST_DROPPED = 51
+_TABLE_BITS = 18
 
 
 def rounded(numbers: Array, dropped: int) -> Array:
     """Clear the last `dropped` bits of each float. Doing so in stages gives the same result."""
     return (numbers.view(np.int64) & (-1 << dropped)).view(float) if dropped else numbers
+
+
+def _ordinals(numbers: Array) -> Array:
+    """Return integers that rise as the floats do."""
+    bits = numbers.view(np.int64)
+    ordinals: Array = bits ^ ((bits >> 63) & (2**63 - 1))
+    return ordinals
+
+
+def search(edges: Array, numbers: Array) -> Array:
+    """Return `edges.searchsorted(numbers)`, several times faster for many numbers.
+
+    A binary search mispredicts a branch at every step. Here a table of leading bits puts each
+    number at or just before its place, and only the few that are further off are searched for.
+    """
+    if len(numbers) < 4096 or not len(edges):
+        return edges.searchsorted(numbers)
+    ordinals = _ordinals(edges + 0.0)
+    shift = max((int(ordinals[-1]) - int(ordinals[0])).bit_length() - _TABLE_BITS, 1)
+    slots = (ordinals >> shift) - (ordinals[0] >> shift)
+    table = np.arange(len(edges), dtype=np.int16).repeat(np.diff(slots, prepend=-1))
+    wanted = (_ordinals(numbers) >> shift) - (ordinals[0] >> shift)
+    places = table.take(wanted, mode="clip").astype(np.intp)
+    places += edges.take(places) < numbers
+    further = np.flatnonzero(~(edges.take(places, mode="clip") >= numbers))
+    places[further] = edges.searchsorted(numbers[further])
+    return places
 
 
 def _grid(numbers: Array, dropped: int) -> tuple[Array, int]:
@@ -47,7 +75,9 @@ class Histogram:
     def of(cls, numbers: Array, targets: Targets) -> Self:
         values, dropped = _grid(numbers, 0)
         # NaN sorts last, into one more column that is then cut off.
-        places = values.searchsorted(rounded(numbers, dropped))
+        places = np.empty(len(numbers), np.intp)
+        for block in row_blocks(len(numbers), 1):
+            places[block] = search(values, rounded(numbers[block], dropped))
         return cls._trimmed(values, cross_counts(places, len(values) + 1, targets)[:, :-1], dropped)
 
     @classmethod
@@ -96,5 +126,6 @@ class Histogram:
         values = stored.array("values", "f", None, low=-LARGEST, high=LARGEST).astype(float)
         counts = stored.array("counts", "f", classes, len(values), low=0).astype(float)
         on_grid = (rounded(values, dropped) == values).all()
+        expect(len(values) <= 1 << (64 - _MOST_DROPPED), "size of a histogram")
         expect(on_grid and (np.diff(values) > 0).all() and counts.any(axis=0).all(), "histogram")
         return cls(values, counts, dropped)
