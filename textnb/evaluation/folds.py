@@ -18,10 +18,13 @@ from textnb.text.vocabulary import Vocabulary
 def text_groups(texts: list[str], tokenizer: Tokenizer | None) -> Array:
     """Return, for each text, the first of its near copies."""
     finder, vocabulary = TermFinder.checked(tokenizer, 2, binary=True), Vocabulary()
-    scans = in_threads(finder.scan, chunks(texts))
+    # MinHash only makes a match likely; this makes it certain for exact copies.
+    distinct, codes = coded(texts)
+    scans = in_threads(finder.scan, chunks(distinct))
     documents = Rows.stack([finder.documents(scan, vocabulary, learn=True) for scan in scans])
     # Texts without a token give nothing away about each other, and may be most of a column.
-    return np.where(documents.lengths > 0, copy_groups(documents), np.arange(len(texts)))
+    has_terms = documents.lengths[codes] > 0
+    return np.where(has_terms, _firsts(copy_groups(documents)[codes]), np.arange(len(texts)))
 
 
 def named_groups(names: Any, documents: int) -> Array:
@@ -29,8 +32,12 @@ def named_groups(names: Any, documents: int) -> Array:
     codes = coded(list(one_column(names, "groups"))).codes
     if len(codes) != documents:
         raise ValueError(f"got {documents:,} inputs and {len(codes):,} groups; give one for each")
-    firsts: Array = np.unique(codes, return_index=True)[1]
-    return firsts[codes]
+    return _firsts(codes)
+
+
+def _firsts(codes: Array) -> Array:
+    _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+    return firsts[places]
 
 
 def strata(members: Rows) -> Array:

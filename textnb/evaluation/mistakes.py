@@ -7,7 +7,7 @@ import numpy as np
 
 from textnb.evaluation.markup import Html, joined, tag
 from textnb.evaluation.results import Mistake
-from textnb.evaluation.summary import shortened
+from textnb.evaluation.summary import percent, shortened
 from textnb.models.explanation import Contribution, Explanation, Highlight
 from textnb.models.inputs import is_sparse
 
@@ -27,9 +27,12 @@ def mistake_card(mistake: Mistake, model: Any) -> Html:
     )
     explanation = _explanation(mistake, model) if hasattr(model, "explain") else None
     is_text = isinstance(mistake.input, str)
-    body = _text(mistake.input, explanation) if is_text else Html()
+    given = mistake.given if isinstance(mistake.given, list) else [mistake.given]
+    # As in the confusion matrix, blue is the side of the given label.
+    side = 1 if explanation and explanation.label in given else -1
+    body = _text(mistake.input, explanation, side) if is_text else Html()
     if explanation:
-        body = joined(body, _reasons(explanation, _TERMS if is_text else _CELLS))
+        body = joined(body, _reasons(explanation, side, _TERMS if is_text else _CELLS))
     elif not is_text:
         body = _cells(mistake.input)
     return tag("article", heading, body)
@@ -37,7 +40,7 @@ def mistake_card(mistake: Mistake, model: Any) -> Html:
 
 def _verdict(name: str, label: Any, probability: float) -> Html:
     shown = tag("b", tag("bdi", shortened(label)))
-    return tag("span", tag("small", name), " ", shown, f" {probability:.1%}")
+    return tag("span", tag("small", name), " ", shown, f" {percent(probability)}")
 
 
 def _explanation(mistake: Mistake, model: Any) -> Explanation:
@@ -51,7 +54,7 @@ def _explanation(mistake: Mistake, model: Any) -> Explanation:
     return max(explanations, key=lambda explanation: abs(explanation.score))
 
 
-def _text(text: str, explanation: Explanation | None) -> Html:
+def _text(text: str, explanation: Explanation | None, side: int) -> Html:
     if not text.strip():
         return tag("p", "(empty text)", kind="note")
     start = _densest(explanation.highlights) if explanation and len(text) > _EXCERPT else 0
@@ -62,7 +65,7 @@ def _text(text: str, explanation: Explanation | None) -> Html:
     shown: str = text[start:stop]
     if explanation:
         inside = (span for span in explanation.highlights if start <= span.start < stop)
-        moved = tuple(Highlight(a - start, b - start, weight) for a, b, weight in inside)
+        moved = tuple(Highlight(a - start, b - start, side * weight) for a, b, weight in inside)
         shown = Html(replace(explanation, text=shown, highlights=moved).highlighted_html())
     return tag("p", "… " * (start > 0), shown, " …" * (stop < len(text)), dir="auto")
 
@@ -78,18 +81,19 @@ def _densest(highlights: tuple[Highlight, ...]) -> int:
     )
 
 
-def _reasons(explanation: Explanation, most: int) -> Html:
+def _reasons(explanation: Explanation, side: int, most: int) -> Html:
     strongest = sorted(explanation.terms, key=lambda term: -abs(term.contribution))[:most]
     if not strongest:
         return tag("div", "No term is known, so the prior decided.", kind="note")
     label = shortened(explanation.label)
-    rival = f"no {label}" if explanation.against is None else shortened(explanation.against)
+    rival = f"not {label}" if explanation.against is None else shortened(explanation.against)
+    wrong, right = (rival, label) if side > 0 else (label, rival)
     sides = (
-        ("for", label, [term for term in strongest if term.contribution >= 0.005]),
-        ("against", rival, [term for term in strongest if term.contribution <= -0.005]),
+        ("wrong", wrong, [term for term in strongest if side * term.contribution <= -0.005]),
+        ("right", right, [term for term in strongest if side * term.contribution >= 0.005]),
     )
     lines = (
-        tag("div", tag("small", "for ", tag("bdi", name)), *_chips(terms, kind), kind="chips")
+        tag("div", tag("small", tag("bdi", name), ":"), *_chips(terms, kind), kind="chips")
         for kind, name, terms in sides
         if terms
     )
@@ -98,7 +102,7 @@ def _reasons(explanation: Explanation, most: int) -> Html:
 
 def _chips(terms: list[Contribution], kind: str) -> list[Html]:
     return [
-        tag("span", tag("bdi", shortened(term, 70)), tag("small", f" {abs(value):.2f}"), kind=kind)
+        tag("span", tag("bdi", shortened(term, 70)), tag("small", f" +{abs(value):.2f}"), kind=kind)
         for term, value in terms
     ]
 

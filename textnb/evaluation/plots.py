@@ -1,6 +1,5 @@
 """Plots of an evaluation. Each draws on `ax`, or on a new figure, and returns the figure."""
 
-from collections import Counter
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
@@ -36,13 +35,14 @@ _CHARACTER = 0.0085
 def plot_confusion(result: Evaluation, ax: "Axes | None" = None, classes: int = 80) -> "Figure":
     """Shade each cell by its share of the given label: blue if right, orange if wrong.
 
-    Of more than `classes` classes, those in the commonest mistakes are drawn.
+    Of more than `classes` classes, those with most mistakes are drawn.
     """
     if result.multilabel:
         raise ValueError("tags have no confusion matrix; use plot_classes")
-    labels = _most_confused(result, check_whole("classes", classes, 2))
+    chosen = set(weakest(result, check_whole("classes", classes, 1)))
+    labels = [label for label in result.labels if label in chosen]
     names, count = _names(result, labels), len(labels)
-    cell = float(np.clip(7 / count, 0.135, 0.8))
+    cell = float(np.clip(5 / count, 0.135, 0.8))
     size = float(np.clip(cell * 52, 7, 10))
     longest = _longest(names, size)
     upright = longest > cell
@@ -84,7 +84,7 @@ def plot_confusion(result: Evaluation, ax: "Axes | None" = None, classes: int = 
 
 
 def plot_classes(result: Evaluation, ax: "Axes | None" = None, classes: int = 40) -> "Figure":
-    """Precision and recall of each class or, of more than `classes`, those with the lowest F1."""
+    """Precision and recall of each class or, of more than `classes`, those with most mistakes."""
     labels = weakest(result, check_whole("classes", classes, 1))
     names, rows = _names(result, labels), np.arange(len(labels))
     ax = ax or new_axes(5 + _longest(names, 9), 1.1 + 0.22 * len(labels))
@@ -108,7 +108,7 @@ def plot_reliability(result: Evaluation, ax: "Axes | None" = None) -> "Figure":
     ax.scatter(probability, accuracy, areas, BLUE, lw=0, zorder=3, clip_on=False)
     ax.set(xlim=(0, 1.03), ylim=(0, 1.03))
     ax.set(xlabel="probability of the likeliest label", ylabel="share that are right")
-    ax.legend(loc="upper left", frameon=False)
+    ax.legend(loc="lower right", frameon=False)
     return _finished(ax, "xy")
 
 
@@ -133,7 +133,7 @@ def _finished(ax: "Axes", percentages: str) -> "Figure":
         getattr(ax, f"{name}axis").set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     ax.grid(color=RULE, lw=0.6)
     ax.set_axisbelow(True)
-    ax.tick_params(length=0)
+    ax.tick_params(length=0, pad=6)
     ax.spines[:].set_visible(False)
     return figure_of(ax)
 
@@ -143,14 +143,6 @@ def _names(result: Evaluation, labels: list[Label]) -> list[str]:
         shortened(label, _TICK_CHARACTERS) + " (unseen)" * (label in result.unseen_labels)
         for label in labels
     ]
-
-
-def _most_confused(result: Evaluation, most: int) -> list[Label]:
-    involved: Counter[Label] = Counter()
-    for given, predicted, documents in result.confusions():
-        involved.update({given: documents, predicted: documents})
-    chosen = set(sorted(result.labels, key=lambda label: -involved[label])[:most])
-    return [label for label in result.labels if label in chosen]
 
 
 def _longest(names: list[str], size: float) -> float:

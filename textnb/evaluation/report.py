@@ -8,7 +8,7 @@ from textnb.evaluation.drawing import matplotlib
 from textnb.evaluation.markup import Html, joined, table, tag
 from textnb.evaluation.mistakes import mistake_card
 from textnb.evaluation.results import Evaluation
-from textnb.evaluation.summary import headlines, scope, shortened, unseen_warning, weakest
+from textnb.evaluation.summary import headlines, percent, scope, shortened, unseen_warning, weakest
 from textnb.io.atomic import PathLike, replacing
 from textnb.models.classifier import Classifier
 from textnb.models.labels import Label
@@ -94,9 +94,9 @@ def _confusion(result: Evaluation) -> Html:
     note = "Documents by given and predicted label. Blue is right, orange is wrong."
     if shown < classes:
         note += f" These are the {shown} of {classes:,} classes with the most mistakes."
-    matrix = _figure(plots.plot_confusion(result, classes=max(shown, 2)), "Confusion matrix")
+    matrix = _figure(plots.plot_confusion(result, classes=shown), "Confusion matrix")
     rows = [
-        [_label(given), _label(predicted), f"{n:,}", f"{n / result.per_class[given].support:.1%}"]
+        [_label(given), _label(predicted), f"{n:,}", percent(n / result.per_class[given].support)]
         for given, predicted, n in result.confusions()[:_CONFUSIONS]
     ]
     header = ["given", "mistaken for", "documents", "share of given"]
@@ -110,13 +110,13 @@ def _calibration(result: Evaluation) -> Html:
     reliability = tag(
         "section",
         tag("h2", "Reliability"),
-        _note("Under the line, the model is too confident. Larger dots hold more documents."),
+        _note("Under the line is too confident. A dot's size is its documents."),
         _figure(plots.plot_reliability(result), "Reliability diagram"),
     )
     rows = []
     for threshold in _THRESHOLDS:
         if point := result.at_threshold(threshold):
-            rows.append([threshold, f"{point.unsure:.1%}", f"{point.accuracy:.1%}"])
+            rows.append([threshold, percent(point.unsure), percent(point.accuracy)])
     unsure = tag(
         "section",
         tag("h2", "Accuracy against the share left unsure"),
@@ -129,7 +129,7 @@ def _calibration(result: Evaluation) -> Html:
 
 def _classes(result: Evaluation, model: Any) -> Html:
     kind = "tag" if result.multilabel else "class"
-    header = [kind, "precision", "recall", "F1", "support"]
+    header = [kind, "precision", "recall", "F1", "", "support"]
     labels = weakest(result, _LISTED_CLASSES)
     rows = [_scores(result, label) for label in labels]
     if has_terms := hasattr(model, "top_terms"):
@@ -138,13 +138,13 @@ def _classes(result: Evaluation, model: Any) -> Html:
             row.append(_top_terms(model, label) if label in known else "never seen in training")
     note, everything = f"Support is the number of documents that have the {kind}.", Html()
     if len(labels) < len(result.per_class):
-        note += f" These are the {len(labels)} with the lowest F1."
-        all_rows = table(header, (_scores(result, label) for label in result.labels), range(1, 5))
+        note += f" These are the {len(labels)} with the most mistakes."
+        all_rows = table(header, (_scores(result, label) for label in result.labels), range(1, 6))
         everything = tag("details", tag("summary", f"All {len(result.per_class):,}"), all_rows)
     return joined(
         tag("h2", f"Scores{' and top terms' * has_terms} by {kind}"),
         _note(note),
-        table(header + ["top terms"] * has_terms, rows, range(1, 5)),
+        table(header + ["top terms"] * has_terms, rows, range(1, 6)),
         everything,
     )
 
@@ -152,8 +152,7 @@ def _classes(result: Evaluation, model: Any) -> Html:
 def _scores(result: Evaluation, label: Label) -> list[object]:
     precision, recall, f1, support, _ = result.per_class[label]
     bar = tag("span", tag("span", style=f"width:{f1:.0%}"), kind="bar")
-    scores = f"{precision:.1%}", f"{recall:.1%}", joined(f"{f1:.1%}", bar)
-    return [_label(label), *scores, f"{support:,}"]
+    return [_label(label), *map(percent, (precision, recall, f1)), bar, f"{support:,}"]
 
 
 def _top_terms(model: Any, label: Label) -> Html:
@@ -172,6 +171,6 @@ def _mistakes(result: Evaluation, model: Classifier | None) -> Html:
     wrong = round(result.documents * (1 - result.accuracy))
     note = f"{len(result.mistakes):,} of {wrong:,}. Some may be mistakes in the labels."
     if hasattr(explainer, "explain"):
-        note += " The numbers beside terms are their shares of the log-odds."
+        note += " Orange misled the model and blue did not; the numbers are log-odds."
     cards = (mistake_card(mistake, explainer) for mistake in result.mistakes)
     return joined(tag("h2", "Most confident mistakes"), _note(note), *cards)

@@ -22,6 +22,11 @@ class ClassScores(NamedTuple):
     support: int  # documents that have this label
     predicted: int  # documents that the model gave it to
 
+    @property
+    def mistakes(self) -> int:
+        """Documents that missed the label, and documents that got it wrongly."""
+        return round((1 - self.f1) * (self.support + self.predicted))
+
 
 class Bin(NamedTuple):
     """Documents whose likeliest label had about the same probability."""
@@ -137,7 +142,7 @@ class Evaluation:
         }
 
     def to_terminal(self, classes: int | None = 25) -> str:
-        """Of more than `classes` classes, only the weakest are listed; None lists them all."""
+        """Of more than `classes` classes, list those with most mistakes; None lists all."""
         return summary(self, classes)
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _LABEL_CHARACTERS = 50
 _NAMED_UNSEEN = 5
 _MATRIX_WIDTH = 100
-_MATRIX_CLASSES = 10
+_MATRIX_CLASSES = 12
 _CONFUSIONS = 10
 
 
@@ -32,6 +32,13 @@ def shortened(value: Any, most: int = _LABEL_CHARACTERS) -> str:
     return printable(text)
 
 
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
@@ -48,20 +55,20 @@ def scope(result: "Evaluation") -> str:
 
 def headlines(result: "Evaluation") -> list[Headline]:
     low, high = result.accuracy_interval
-    spread = f"95% interval {low:.1%} to {high:.1%}"
+    spread = f"95% interval {percent(low)} to {percent(high)}"
     if folds := result.fold_accuracies:
-        spread += f"; folds {min(folds):.1%} to {max(folds):.1%}"
+        spread += f"; folds {percent(min(folds))} to {percent(max(folds))}"
     if result.multilabel:
         spread = f"every tag right; {spread}"
     always = f"always answering {shortened(result.baseline_label)}"
     lines = [
-        Headline("accuracy", f"{result.accuracy:.1%}", spread),
-        Headline("majority baseline", f"{result.baseline:.1%}", always),
+        Headline("accuracy", percent(result.accuracy), spread),
+        Headline("majority baseline", percent(result.baseline), always),
     ]
     if result.multilabel:
-        lines.append(Headline("micro F1", f"{result.micro_f1:.1%}", "over all tags together"))
+        lines.append(Headline("micro F1", percent(result.micro_f1), "over all tags together"))
     each = f"every {'tag' if result.multilabel else 'class'} counts alike"
-    lines.append(Headline("macro F1", f"{result.macro_f1:.1%}", each))
+    lines.append(Headline("macro F1", percent(result.macro_f1), each))
     if result.roc_auc is not None:
         lines.append(Headline("ROC AUC", f"{result.roc_auc:.4f}", "0.5 is chance"))
     if result.log_loss is not None:
@@ -71,8 +78,8 @@ def headlines(result: "Evaluation") -> list[Headline]:
     lines.append(Headline("calibration error", f"{result.calibration_error:.4f}", gap))
     rest = ""
     if result.unsure and result.sure_accuracy is not None:
-        rest = f"accuracy on the rest {result.sure_accuracy:.1%}"
-    return [*lines, Headline("unsure", f"{result.unsure:.1%}", rest)]
+        rest = f"accuracy on the rest {percent(result.sure_accuracy)}"
+    return [*lines, Headline("unsure", percent(result.unsure), rest)]
 
 
 def unseen_warning(result: "Evaluation") -> str:
@@ -100,11 +107,11 @@ def unseen_warning(result: "Evaluation") -> str:
 
 
 def weakest(result: "Evaluation", most: int | None) -> list[Label]:
-    """Return all labels in order or, if there are more than `most`, those with the lowest F1."""
+    """Return all labels in order or, if there are more than `most`, those with most mistakes."""
     scores = result.per_class
     if most is None or len(scores) <= most:
         return result.labels
-    return sorted(scores, key=lambda label: (scores[label].f1, -scores[label].support))[:most]
+    return sorted(scores, key=lambda label: -scores[label].mistakes)[:most]
 
 
 def summary(result: "Evaluation", classes: int | None) -> str:
@@ -120,10 +127,10 @@ def _class_table(result: "Evaluation", most: int | None) -> str:
     rows = [["tag" if result.multilabel else "class", "precision", "recall", "F1", "support"]]
     for label in shown:
         scores = result.per_class[label]
-        rows.append([shortened(label), *(f"{x:.1%}" for x in scores[:3]), f"{scores.support:,}"])
+        rows.append([shortened(label), *(percent(x) for x in scores[:3]), f"{scores.support:,}"])
     if len(shown) == len(result.per_class):
         return aligned(rows)
-    return f"The {len(shown)} of {len(result.per_class):,} with the lowest F1:\n{aligned(rows)}"
+    return f"The {len(shown)} of {len(result.per_class):,} with the most mistakes:\n{aligned(rows)}"
 
 
 def _confusion(result: "Evaluation") -> str:

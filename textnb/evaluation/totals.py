@@ -41,7 +41,7 @@ class Totals:
         self._bins = np.zeros((3, _BINS))
         self._levels = np.zeros((2, len(_THRESHOLDS)))
         self._log_odds: defaultdict[Label, list[Array]] = defaultdict(list)
-        self._mistakes: list[tuple[tuple[float, float, int], Mistake]] = []
+        self._mistakes: list[tuple[tuple[float, int], Mistake]] = []
 
     def add(self, model: Classifier, examples: Examples, indices: Array) -> None:
         """Score the examples, which their mistakes will call by these indices."""
@@ -65,7 +65,7 @@ class Totals:
                     self._log_odds[label].append(scores[:, 1] - scores[:, 0])
             for rank, row in self._worst(judged, indices[start:]):
                 mistake = Mistake(
-                    rank[2],
+                    rank[1],
                     self._named(given, row, truth.labels),
                     self._named(judged.predicted, row, classes),
                     float(np.exp(judged.given_log_probability[row])),
@@ -114,13 +114,16 @@ class Totals:
         self._sure += int(np.count_nonzero(sure))
         self._sure_right += int(np.count_nonzero(sure & right))
 
-    def _worst(self, judged: Judged, indices: Array) -> list[tuple[tuple[float, float, int], int]]:
+    def _worst(self, judged: Judged, indices: Array) -> list[tuple[tuple[float, int], int]]:
         """Return the rank and row of each mistake that is among the most confident so far."""
         rows = np.flatnonzero(~judged.right)
         given = judged.given_log_probability[rows]
         predicted = judged.predicted_log_probability[rows]
-        # The log-odds settle ties between probabilities that have rounded to zero and one.
-        keys = np.exp(given) - np.exp(predicted), given - predicted, indices[rows]
+        # An unseen label has no score to contradict, so it is credited with all that is left over.
+        # Otherwise every example of a rare class would outrank the real errors.
+        with np.errstate(divide="ignore"):
+            given = np.where(given > -np.inf, given, np.log(-np.expm1(predicted)))
+        keys = given - predicted, indices[rows]
         order = np.lexsort(keys[::-1])[: self._most_mistakes]
         ranks = zip(*(key[order].tolist() for key in keys), strict=True)
         ranked = list(zip(ranks, rows[order].tolist(), strict=True))
