@@ -7,60 +7,52 @@ from typing import Self
 import numpy as np
 
 from textnb.io.modelfile import Stored, expect
-from textnb.models import weightings as recipe
-from textnb.models.calibration import Calibration, calibrated, fade
+from textnb.models.calibration import Calibration, calibrated, fade, held_out
 from textnb.models.copies import copy_groups
 from textnb.models.counts import CountTable, Delta, Margins, TermCounts
 from textnb.models.holdout import Batch, Remainder, deal, fold_count, ranks_within
 from textnb.models.labels import Label, memberships
 from textnb.models.rows import Array, Rows
 from textnb.models.sample import Sample
+from textnb.models.tuning import Blend
+from textnb.models.weightings import Recipe
 from textnb.models.weights import Weights
 
-_SAMPLE_DOCUMENTS = 4000
+_SAMPLE_DOCUMENTS = 6000
 # Held-out scores are dense, so with many classes the sample is smaller, and then there is none.
-_SAMPLE_CELLS = 4_000_000
+_SAMPLE_CELLS = 2_500_000
 _SMALLEST_SAMPLE = 100
 # A document's chance of a place in the sample grows with this power of the model's size when it
 # was scored, so the sample keeps to the later part of the model's life.
 _RECENCY = 3
 # The blend is fitted again once this share of the sample is new.
 _RENEWAL = 0.1
+_LARGEST_SCORE = float(np.finfo(np.float16).max)
 
 
 @dataclass(frozen=True)
 class BlendRule:
+    recipe: Recipe
     calibration: Calibration
     margins: Margins
-    multilabel: bool
 
     def weigh(self, counts: TermCounts, groups: Array) -> Weights:
-        parts = recipe.weightings(counts, self.margins, self.multilabel)
-        coefficients = self.calibration.coefficients * recipe.sharpness(self.margins)
-        rows = counts.by_class
-        entry_groups = groups.repeat(rows.lengths)
-        seen = np.zeros(len(rows.values))
-        factors = []
-        for weights, by_group in zip(parts, coefficients.T, strict=True):
-            seen += weights.seen.values * by_group.take(entry_groups)
-            factors.append(weights.factors * by_group.take(groups)[:, None])
-        basis = np.vstack([weights.basis for weights in parts])
-        return Weights(rows._replace(values=seen), np.hstack(factors), basis)
+        return self.recipe.blended(counts, groups, self.margins, self.calibration.coefficients)
 
     def evidence(self, sums: Array, known: Array) -> Array:
         sums *= self.scale(known)[:, None]
-        sums += fade(known, self.calibration.typical)[:, None] * self.calibration.offsets
+        sums += fade(known, self.calibration.shortest)[:, None] * self.calibration.offsets
         return sums
 
     def scale(self, known: Array) -> Array:
-        return recipe.length_scale(known)
+        return self.recipe.length_scale(known)
 
 
 @dataclass(frozen=True)
 class Blender:
     """A calibration, with the sample that it was fitted on. Each change makes a new one."""
 
-    multilabel: bool
+    recipe: Recipe
     classes: list[Label]
     calibration: Calibration
     sample: Sample
@@ -69,20 +61,20 @@ class Blender:
     changes: int = 0  # documents that have entered or left since the last fit
 
     @classmethod
-    def untuned(cls, multilabel: bool, classes: list[Label]) -> Self:
-        calibration = Calibration.untuned(multilabel, len(classes))
+    def untuned(cls, recipe: Recipe, classes: list[Label]) -> Self:
+        calibration = Calibration.untuned(recipe, len(classes))
         sample = Sample.empty(0, calibration.coefficients.size, len(classes))
-        return cls(multilabel, classes, calibration, sample, np.full(len(classes) + 1, np.inf))
+        return cls(recipe, classes, calibration, sample, np.full(len(classes) + 1, np.inf))
 
     def learned(
         self, batch: Batch, table: CountTable, groups: Callable[[Array], Array]
     ) -> "Blender":
         """Follow a table that has just learned the batch."""
         blender = self._among(table.classes)
-        if len(table.classes) < 2 - self.multilabel or not blender._capacity():
+        if len(table.classes) < 2 - self.recipe.multilabel or not blender._capacity():
             return blender
-        members = memberships(batch.labels, table.classes, self.multilabel)
-        strata = np.zeros(members.height, np.intp) if self.multilabel else members.columns
+        members = memberships(batch.labels, table.classes, self.recipe.multilabel)
+        strata = np.zeros(members.height, np.intp) if self.recipe.multilabel else members.columns
         draws = (batch.checksums * np.uint32(0x9E3779B1) + 0.5) / 2**32
         priorities = np.log(draws) - _RECENCY * np.log(table.margins.documents)
         chosen = (priorities < blender.bars.take(strata)).nonzero()[0]
@@ -96,7 +88,7 @@ class Blender:
             chosen = chosen[
                 blender._within_quota(strata[chosen], priorities[chosen], table.margins)
             ]
-        sample = _held_out(batch, members, strata, chosen, table, groups, self.multilabel)
+        sample = _sampled(batch, members, strata, chosen, table, groups, self.recipe)
         sample = sample._replace(priorities=priorities[chosen], checksums=batch.checksums[chosen])
         blender = replace(
             blender, arrivals=(*blender.arrivals, sample), changes=blender.changes + sample.size
@@ -128,8 +120,15 @@ class Blender:
             table.margins
         )
 
+    def held_out_scores(self, margins: Margins) -> tuple[Array, Array]:
+        """Return the sample's scores and true classes, each as (documents, classes)."""
+        sample = Sample.joined([self.sample, *self.arrivals])
+        held = held_out(sample, margins, self.recipe.multilabel, self.calibration.shortest)
+        usable = held.weights > 0
+        return held.scores(Blend(*self.calibration[:2]))[usable], held.truth[usable]
+
     def without_sample(self) -> "Blender":
-        return replace(self.untuned(self.multilabel, self.classes), calibration=self.calibration)
+        return replace(self.untuned(self.recipe, self.classes), calibration=self.calibration)
 
     def stored(self) -> Stored:
         stored = Stored({"changes": self.changes}, {"bars": np.minimum(self.bars, 0)})
@@ -138,12 +137,12 @@ class Blender:
         return stored
 
     @classmethod
-    def restored(cls, stored: Stored, multilabel: bool, classes: list[Label]) -> Self:
-        calibration = Calibration.restored(stored.part("calibration"), multilabel, len(classes))
+    def restored(cls, stored: Stored, recipe: Recipe, classes: list[Label]) -> Self:
+        calibration = Calibration.restored(stored.part("calibration"), recipe, len(classes))
         sample = Sample.restored(stored.part("sample"), calibration.coefficients.size, len(classes))
         expect(type(changes := stored.header["changes"]) is int, "blend")
         bars = stored.array("bars", "f", len(classes) + 1)
-        return cls(multilabel, classes, calibration, sample, bars, (), changes)
+        return cls(recipe, classes, calibration, sample, bars, (), changes)
 
     def _capacity(self) -> int:
         cells = self.calibration.coefficients.size * max(len(self.classes), 1)
@@ -151,7 +150,9 @@ class Blender:
         return capacity if capacity >= _SMALLEST_SAMPLE else 0
 
     def _quotas(self, margins: Margins) -> Array:
-        shares = np.ones(1) if self.multilabel else margins.by_class.documents / margins.documents
+        shares = (
+            np.ones(1) if self.recipe.multilabel else margins.by_class.documents / margins.documents
+        )
         quotas: Array = self._capacity() * shares
         return quotas
 
@@ -165,8 +166,11 @@ class Blender:
     def _among(self, classes: list[Label]) -> "Blender":
         if classes == self.classes:
             return self
-        blender = self.untuned(self.multilabel, classes)
-        calibration = self.calibration.moved(self.classes, classes)
+        blender = self.untuned(self.recipe, classes)
+        tuned = self.calibration.accuracy is not None
+        calibration = (
+            self.calibration.moved(self.classes, classes) if tuned else blender.calibration
+        )
         if not blender._capacity():
             return replace(blender, calibration=calibration)
         sample = Sample.joined([self.sample, *self.arrivals]).moved(self.classes, classes)
@@ -176,27 +180,28 @@ class Blender:
         if self.changes <= _RENEWAL * self.sample.size or not self.classes:
             return self
         sample = Sample.joined([self.sample, *self.arrivals])
-        if not self.multilabel:
-            sample = sample.take(sample.truth.any(axis=1))
-        strata = sample.truth.argmax(axis=1) * (not self.multilabel)
+        if not self.recipe.multilabel:
+            sample = sample.take(sample.truth.any(axis=1).nonzero()[0])
+        strata = sample.truth.argmax(axis=1) * (not self.recipe.multilabel)
         kept = self._within_quota(strata, sample.priorities, margins)
         bars = np.full(len(self.classes) + 1, np.inf)
         np.minimum.at(bars, strata[~kept], sample.priorities[~kept])
         sample = sample.take(kept)
-        calibration = calibrated(sample, margins, self.multilabel)
-        return Blender(self.multilabel, self.classes, calibration, sample, bars)
+        calibration = calibrated(sample, margins, self.recipe)
+        return Blender(self.recipe, self.classes, calibration, sample, bars)
 
 
-def _held_out(
+def _sampled(
     batch: Batch,
     members: Rows,
     strata: Array,
     chosen: Array,
     table: CountTable,
     groups: Callable[[Array], Array],
-    multilabel: bool,
+    recipe: Recipe,
 ) -> Sample:
     """Score the chosen documents, a fold at a time, each held out with its near copies."""
+    multilabel = recipe.multilabel
     copies = copy_groups(batch.documents)
     wanted = np.zeros(len(copies), bool)
     wanted[copies[chosen]] = True
@@ -208,7 +213,7 @@ def _held_out(
     folds = np.full(len(copies), -1)
     folds[held] = deal(held.searchsorted(copies[held]), strata[held], batch.checksums[held], count)
 
-    sample = Sample.empty(len(chosen), recipe.untuned(multilabel).size, width)
+    sample = Sample.empty(len(chosen), len(recipe.parts), width)
     labelled = members.take(chosen)
     sample.truth[labelled.owners(), labelled.columns] = True
     for fold in np.unique(folds[chosen]):
@@ -220,12 +225,9 @@ def _held_out(
         sample.scored[places] = rest.margins.by_class.documents > 0
         sample.known[places] = known = rest.documents.lengths
         if len(rest.terms):
-            sums = rest.sums(
-                recipe.weightings(rest.counts, rest.margins, multilabel), groups, recipe.GROUPS
-            )
+            sums = rest.sums(recipe, groups(rest.terms))
             if not multilabel:
-                sums -= sums.mean(axis=3, keepdims=True)
-            scale = recipe.sharpness(rest.margins) * recipe.length_scale(known)
-            sums *= scale.astype(np.float32)[:, None, None, None]
-            sample.parts[places] = sums.reshape(len(places), -1, width).clip(-6e4, 6e4)
+                sums -= sums.mean(axis=2, keepdims=True)
+            sums *= recipe.length_scale(known).astype(np.float32)[:, None, None]
+            sample.parts[places] = sums.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
     return sample

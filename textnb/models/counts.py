@@ -7,7 +7,16 @@ import numpy as np
 
 from textnb.io.modelfile import Stored, expect, narrowed
 from textnb.models.labels import Label, positions, sorted_classes, stored_classes
-from textnb.models.rows import Array, Rows, grown, offsets, ranges, run_starts, segment_sums
+from textnb.models.rows import (
+    Array,
+    Rows,
+    grown,
+    index_type,
+    offsets,
+    ranges,
+    run_starts,
+    segment_sums,
+)
 from textnb.models.textbook import Totals
 
 if TYPE_CHECKING:
@@ -69,8 +78,7 @@ class Delta(NamedTuple):
         """Count the entries of documents under the classes that `members` gives them."""
         width = max(len(classes), 1)
         tagged = documents.take(members.owners()) if multilabel else documents
-        kind = np.int32 if (int(tagged.columns.max(initial=0)) + 1) * width < 2**31 else np.int64
-        cells = tagged.columns.astype(kind)
+        cells = tagged.columns.astype(index_type((int(tagged.columns.max(initial=0)) + 1) * width))
         cells *= width
         cells += members.columns.repeat(tagged.lengths)
         cells, counts = _runs(cells)
@@ -189,7 +197,7 @@ class CountTable:
             classes = sorted_classes([*classes, *delta.classes])
         before, delta = self.as_delta(delta.terms).among(classes), delta.among(classes)
         after = delta.counts
-        if self.entries or sign < 0:
+        if self.margins.documents or sign < 0:
             after = before.counts.plus(delta.counts, max(len(classes), 1), sign)
         new_terms = np.count_nonzero(after.everywhere) - np.count_nonzero(before.counts.everywhere)
         margins = before.margins.plus(delta.margins, sign, int(new_terms))

@@ -1,15 +1,14 @@
 """Scoring documents that have been learned as if they had not been, by subtracting them."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from textnb.models.copies import signatures
 from textnb.models.counts import CountTable, Delta, Margins, TermCounts
-from textnb.models.rows import Array, Rows, offsets, ranges, run_starts
+from textnb.models.rows import Array, Rows, ranges, run_starts
 from textnb.models.scorer import renumbered
-from textnb.models.weights import Weights
+from textnb.models.weightings import Recipe
 
 # A stream's documents are thinned to stay within these.
 _POOL_ENTRIES = 10_000_000
@@ -108,36 +107,26 @@ class Remainder(NamedTuple):
         margins = table.margins.plus(fold.margins, -1, -int(np.count_nonzero(left == 0)))
         return cls(documents, terms, counts, margins)
 
-    def sums(
-        self, weightings: list[Weights], groups: Callable[[Array], Array], count: int
-    ) -> Array:
-        """Return (documents, groups, weightings, classes): sums of each group's weights."""
-        documents, rows = self.documents, self.counts.by_class
-        classes = len(self.margins.by_class.documents)
-        # A column for each document and group of terms, so that one product keeps groups apart.
-        lines = documents.owners() * count + groups(self.terms).take(documents.columns)
-        holders = documents._replace(values=lines.astype(np.int32)).matrix(rows.height).tocsc()
-        by_term = Rows(holders.indptr, holders.data, np.ones(holders.nnz, np.float32))
-        height = documents.height * count
-
-        factors = np.hstack([weights.factors for weights in weightings], dtype=np.float32)
-        scaled = by_term.matrix(height).T @ factors
-        cuts = offsets(np.array([len(weights.basis) for weights in weightings]))
-        sums = np.empty((height, len(weightings), classes), np.float32)
-        for number, weights in enumerate(weightings):
-            sums[:, number] = scaled[:, cuts[number] : cuts[number + 1]] @ weights.basis.astype(
-                np.float32
-            )
+    def sums(self, recipe: Recipe, groups: Array) -> Array:
+        """Return (documents, parts, classes): each document's sum of each part's weights."""
+        rows, height = self.counts.by_class, self.documents.height
+        strengths, seen, anyway = recipe.derive(self.counts, groups, self.margins)
+        classes = anyway.shape[1]
+        strengths = strengths.T.astype(np.float32, order="C")
+        documents = self.documents.matrix(rows.height).astype(np.float32)
+        sums = (documents @ strengths)[:, :, None] * anyway[recipe.shape_of].astype(np.float32)
 
         # Each count adds to one class of every document that holds its term.
-        reach = by_term.lengths.repeat(rows.lengths)
-        places, bounds = ranges(by_term.bounds[:-1].repeat(rows.lengths), reach)
-        cells = (by_term.columns * classes).take(places)
+        holders = documents.tocsc()
+        reach = np.diff(holders.indptr).repeat(rows.lengths)
+        places, bounds = ranges(holders.indptr[:-1].repeat(rows.lengths), reach)
+        cells = (holders.indices * classes).take(places)
         cells += rows.columns.repeat(reach)
         spread = Rows(bounds, cells, np.ones(len(cells), np.float32)).matrix(height * classes)
-        seen = np.stack([weights.seen.values for weights in weightings], 1, dtype=np.float32)
-        sums += (spread.T @ seen).reshape(height, classes, -1).transpose(0, 2, 1)
-        return sums.reshape(documents.height, count, len(weightings), classes)
+        weights = strengths.repeat(rows.lengths, axis=0)
+        weights *= seen.astype(np.float32)[recipe.shape_of].T
+        sums += (spread.T @ weights).reshape(height, classes, -1).transpose(0, 2, 1)
+        return sums
 
 
 def ranks_within(strata: Array, order: Array) -> Array:

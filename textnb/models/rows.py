@@ -35,6 +35,11 @@ def ranges(starts: Array, lengths: Array) -> tuple[Array, Array]:
     return positions, bounds
 
 
+def index_type(limit: int) -> "np.dtype[Any]":
+    """Return the integer type for values below the limit. Half the width sorts twice as fast."""
+    return np.dtype(np.int32 if limit < 2**31 else np.int64)
+
+
 def run_starts(ordered: Array) -> Array:
     """Mark each value that differs from the one before it."""
     first = np.ones(len(ordered), bool)

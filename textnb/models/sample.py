@@ -45,7 +45,8 @@ class Sample(NamedTuple):
         """Return the sample with a column for each of the new classes."""
         if old == new:
             return self
-        return Sample(*(moved(array, old, new) for array in self[:3]), *self[3:])
+        parts, scored, truth = (moved(array, old, new) for array in self[:3])
+        return self._replace(parts=parts, scored=scored, truth=truth)
 
     def stored(self) -> Stored:
         return Stored({}, self.take(self.priorities.argsort(kind="stable"))._asdict())

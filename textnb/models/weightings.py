@@ -1,65 +1,210 @@
-"""The weightings that the default model blends."""
+"""The ways in which one term's counts can become its weights, and recipes that list them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from textnb.models import textbook
 from textnb.models.counts import Margins, TermCounts
 from textnb.models.rows import Array, segment_sums
-from textnb.models.rules import against_rest
 from textnb.models.weights import Weights
 
-GROUPS = 2
-ALPHAS = (0.03, 3.0)
+
+class Group(IntEnum):
+    """Terms of each group are blended with coefficients of their own."""
+
+    WORD = 0
+    NGRAM = 1
+    GAPPED = 2
+    STEM = 3
 
 
-def weightings(counts: TermCounts, margins: Margins, multilabel: bool) -> list[Weights]:
-    rows = counts.by_class
-    totals = margins.by_class
-    out = []
-    for alpha in ALPHAS:
-        m = textbook.multinomial(rows, totals, alpha)
-        out.append(m)
-        out.append(
-            against_rest(counts, margins, alpha)
-            if multilabel
-            else textbook.complement(rows, totals, alpha)
+class Profile:
+    """What the weightings ask of some terms. Arrays are by term, or by entry of the counts."""
+
+    def __init__(self, counts: TermCounts, margins: Margins) -> None:
+        self.rows, self.margins = counts.by_class, margins
+        self.lengths = self.rows.lengths
+        self.holders = counts.everywhere.astype(float)
+        occurrences = margins.by_class.occurrences + 1
+        self.sizes = occurrences * (len(occurrences) / occurrences.sum())
+        # The counts as they would be if every class had as much text.
+        self.rates = self.rows.values / self.sizes.take(self.rows.columns)
+        self.total_rates = segment_sums(self.rates, self.rows.bounds)
+        self.entry_totals = self.by_entry(self.total_rates)
+
+    def by_entry(self, by_term: Array) -> Array:
+        return by_term.repeat(self.lengths)
+
+    @cached_property
+    def purity(self) -> Array:
+        """From 0 for a term spread evenly over the classes to 1 for a term of one class."""
+        shares = self.rates / self.entry_totals
+        entropy = -segment_sums(shares * np.log(shares), self.rows.bounds)
+        purity: Array = 1 - entropy / np.log(max(len(self.sizes), 2))
+        # Its square root would blow rounding error up into evidence.
+        purity[purity < 1e-12] = 0
+        return purity
+
+    @cached_property
+    def commonness(self) -> Array:
+        """From near 0 for a term of one document to 1 for a term of all."""
+        commonness: Array = np.log1p(self.holders) / np.log1p(max(self.margins.documents, 1))
+        return commonness
+
+    @cached_property
+    def trust(self) -> Array:
+        trust: Array = self.holders / (self.holders + 1)
+        return trust
+
+    @cached_property
+    def shares(self) -> Array:
+        """The share of a term's documents that have each tag."""
+        shares: Array = self.rows.values / self.by_entry(self.holders)
+        return shares
+
+
+class Shape(NamedTuple):
+    """How a term's weight varies across the classes: `seen` where it has counts, plus `anyway`."""
+
+    seen: Callable[[Profile], Array | float] = lambda profile: 0.0
+    anyway: Callable[[Profile], Array | float] | None = None
+
+
+class Part(NamedTuple):
+    """One weighting: a shape, times a strength that depends on the term alone."""
+
+    group: int
+    shape: Shape
+    strength: Callable[[Profile], Array | float]
+    untuned: float = 0.0
+    untuned_per_bit: float = 0.0  # added for each doubling of the classes
+
+
+class Derived(NamedTuple):
+    """The weights of part p are strengths[p] * (seen[s] + anyway[s]), where s is its shape."""
+
+    strengths: Array  # (parts, terms); zero outside the part's group
+    seen: Array  # (shapes, entries)
+    anyway: Array  # (shapes, classes)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    parts: tuple[Part, ...]
+    multilabel: bool = False
+    # A document's sums are divided by (known terms + padding) ** damping, since its terms are
+    # far from independent.
+    padding: float = 10.0
+    damping: float = 0.65
+
+    @cached_property
+    def shapes(self) -> list[Shape]:
+        return list(dict.fromkeys(part.shape for part in self.parts))
+
+    @cached_property
+    def shape_of(self) -> Array:
+        return np.array([self.shapes.index(part.shape) for part in self.parts])
+
+    @cached_property
+    def _groups(self) -> Array:
+        return np.array([[part.group] for part in self.parts], np.uint8)
+
+    def untuned(self, classes: int) -> Array:
+        bits = np.log2(max(classes, 2))
+        return np.array([part.untuned + part.untuned_per_bit * bits for part in self.parts])
+
+    def length_scale(self, known: Array) -> Array:
+        scale: Array = (known + self.padding) ** -self.damping
+        return scale
+
+    def derive(self, counts: TermCounts, groups: Array, margins: Margins) -> Derived:
+        profile = Profile(counts, margins)
+        strengths = np.empty((len(self.parts), len(groups)))
+        for row, part in zip(strengths, self.parts, strict=True):
+            row[:] = part.strength(profile)
+        strengths *= groups == self._groups
+        seen = np.empty((len(self.shapes), len(profile.rates)))
+        anyway = np.zeros((len(self.shapes), len(profile.sizes)))
+        for number, shape in enumerate(self.shapes):
+            seen[number] = shape.seen(profile)
+            if shape.anyway:
+                anyway[number] = shape.anyway(profile)
+        return Derived(strengths, seen, anyway)
+
+    def blended(
+        self, counts: TermCounts, groups: Array, margins: Margins, coefficients: Array
+    ) -> Weights:
+        """Return the sum of the parts, each times its coefficient."""
+        strengths, seen, anyway = self.derive(counts, groups, margins)
+        mixing = np.zeros((len(self.shapes), len(self.parts)))
+        mixing[self.shape_of, np.arange(len(self.parts))] = coefficients
+        # Not `@`: BLAS would start threads of its own, and round differently by batch size.
+        by_shape = np.einsum("sp,pt->st", mixing, strengths)
+        seen *= by_shape.repeat(counts.by_class.lengths, axis=1)
+        dense = anyway.any(axis=1)
+        return Weights(
+            counts.by_class._replace(values=seen.sum(axis=0)), by_shape[dense].T, anyway[dense]
         )
-        unseen = np.exp(m.basis[0])
-        u = unseen[rows.columns]
-        extra = rows.values * u / alpha
-        z = segment_sums(extra, rows.bounds) + unseen.sum()
-        out.append(
-            Weights(
-                rows._replace(values=extra / z.repeat(rows.lengths)), (1 / z)[:, None], unseen[None]
-            )
-        )
-        lu = m.basis[0][rows.columns]
-        s = (
-            segment_sums((extra + u) * (m.seen.values + lu) - u * lu, rows.bounds)
-            + unseen @ m.basis[0]
-        )
-        h = np.log(z) - s / z
-        conf = np.sqrt(np.maximum(1 - h / np.log(max(len(unseen), 2)), 0))
-        out.append(
-            Weights(
-                rows._replace(values=m.seen.values * conf.repeat(rows.lengths)),
-                conf[:, None],
-                m.basis - m.basis.mean(),
-            )
-        )
-    return out
 
 
-def untuned(multilabel: bool) -> Array:
-    c = np.zeros((GROUPS, 8))
-    c[0, 3], c[1, 3], c[1, 5] = 0.55, 0.29, 1.22
-    return c
+def multinomial(alpha: float) -> Shape:
+    """log P(term | class), with smoothing in proportion to each class's size."""
+    return Shape(lambda p: np.log1p(p.rates / alpha))
 
 
-def sharpness(margins: Margins) -> float:
-    return float((len(margins.by_class.documents) / 2) ** 0.3 * (margins.documents / 1000) ** 0.09)
+def complement(alpha: float) -> Shape:
+    """-log P(term | every other class), smoothed likewise."""
+    return Shape(lambda p: -np.log1p(-p.rates / (p.entry_totals + alpha)))
 
 
-def length_scale(known: Array) -> Array:
-    scale: Array = np.maximum(known, 1) ** -0.5
-    return scale
+_SHARP, _SMOOTH = multinomial(0.3), multinomial(3)
+_AGAINST, _FAINTLY_AGAINST = complement(3), complement(30)
+# Lets the blend undo the favour that large classes get from having met more terms.
+_CLASS_SIZE = Shape(anyway=lambda p: np.log(p.sizes))
+
+CLASSES = Recipe(
+    (
+        Part(Group.WORD, _SHARP, lambda p: p.purity, 0, 1.2),
+        Part(Group.WORD, _SMOOTH, lambda p: (1 - p.commonness) ** 2, 3.1),
+        Part(Group.WORD, _SMOOTH, lambda p: np.sqrt(p.purity) * p.commonness, 2.0),
+        Part(Group.WORD, _FAINTLY_AGAINST, lambda p: p.commonness, 0.1),
+        Part(Group.WORD, _CLASS_SIZE, lambda p: 1.0, -0.7),
+        Part(Group.NGRAM, _SHARP, lambda p: p.purity, 0.8, 0.3),
+        Part(Group.NGRAM, _AGAINST, lambda p: np.sqrt(p.purity), 2.4),
+        Part(Group.NGRAM, _FAINTLY_AGAINST, lambda p: (1 - p.commonness) ** 2, 1.1),
+        Part(Group.NGRAM, _SMOOTH, lambda p: p.commonness, 1.8),
+        Part(Group.NGRAM, _CLASS_SIZE, lambda p: p.commonness, 1.4),
+        Part(Group.GAPPED, _SHARP, lambda p: np.sqrt(p.purity), 0.8),
+        Part(Group.STEM, _SHARP, lambda p: np.sqrt(p.purity), 0, 1.1),
+        Part(Group.STEM, _SMOOTH, lambda p: 1.0, 0.7),
+    )
+)
+
+# How much likelier the tag is among the term's documents than among all.
+_LIFT = Shape(
+    lambda p: p.shares, lambda p: -p.margins.by_class.documents / max(p.margins.documents, 1)
+)
+_SQUARED_SHARE = Shape(lambda p: p.shares**2)
+# A term that speaks for one tag speaks against all the others.
+_EVERY_TAG = Shape(anyway=lambda p: 1.0)
+_LOG_COUNT = Shape(lambda p: np.log1p(p.rows.values / 3))
+_COSINE = Shape(
+    lambda p: np.sqrt(
+        p.shares * p.rows.values / (p.margins.by_class.documents + 3).take(p.rows.columns)
+    )
+)
+
+TAGS = Recipe(
+    (
+        *(Part(group, _LIFT, lambda p: p.trust, 6) for group in Group),
+        *(Part(group, _SQUARED_SHARE, lambda p: p.trust**2) for group in Group),
+        *(Part(group, _EVERY_TAG, lambda p: p.purity) for group in Group),
+        Part(Group.WORD, _LOG_COUNT, lambda p: p.purity),
+        Part(Group.WORD, _COSINE, lambda p: p.purity),
+    ),
+    multilabel=True,
+)

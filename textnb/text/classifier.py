@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from textnb.io.modelfile import Stored
-from textnb.models.calibration import prior_scores
+from textnb.models.calibration import chosen_tags, prior_scores
 from textnb.models.classifier import Classifier, Prediction, Scored
 from textnb.models.estimator import check_number, check_whole
 from textnb.models.explanation import Contribution, Explanation, contenders
@@ -274,8 +274,7 @@ class TextClassifier(Classifier):
         if not self.multilabel_:
             return super()._choose(scores)
         blender = self._fitted().blender
-        given = scores >= (blender.calibration.cutoffs if blender else 0)
-        given[np.arange(len(scores)), scores.argmax(axis=1)] = True
+        given = chosen_tags(scores, blender.calibration.cutoffs if blender else 0)
         classes, probabilities = self.classes_, self._probabilities(scores)
         tags = [classes[row].tolist() for row in given]
         return tags, np.where(given, probabilities, 1).min(axis=1)

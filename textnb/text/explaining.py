@@ -1,12 +1,16 @@
 """A text model's weights, in words."""
 
+from collections import defaultdict
+from itertools import starmap
+
 import numpy as np
 
 from textnb.models.explanation import Contribution, Highlight
 from textnb.models.rows import Array, run_starts
 from textnb.models.scorer import Scorer
 from textnb.text.memory import Memory
-from textnb.text.vocabulary import START_SIGN
+from textnb.text.terms import Scanned
+from textnb.text.vocabulary import GAPPED, START_SIGN, spelled
 
 # Without smoothing a term can rule a class out. It is shown as the largest finite log-odds.
 _RULED_OUT = 745.0
@@ -29,35 +33,56 @@ def contributions(
     """Return what each known term adds to the text's score, and what each word's share is."""
     finder = memory.settings.finder
     scanned = finder.scan([text])
-    numbers = finder.numbers(scanned, memory.vocabulary)
-    lasts, columns = (memory.table.everywhere(numbers) > 0).nonzero()
-    if not len(lasts):
-        return [], ()
-    firsts = lasts - columns - (finder.shortest - 1)
-    terms, examples, which, repeats = np.unique(numbers[lasts, columns], True, True, True)
+    numbers, firsts, lasts, forms = _occurrences(memory, scanned)
+    terms, examples, which, repeats = np.unique(numbers, True, True, True)
     counted = np.ones_like(repeats) if finder.binary else repeats
     values = contrasts(memory.scorer, terms, direction) * counted
     values *= memory.scorer.rule.scale(counted.sum(keepdims=True))
 
-    tokens = [START_SIGN, *scanned.spans.strings()]
-    spans = zip(firsts[examples].tolist(), lasts[examples].tolist(), strict=True)
-    names = [" ".join(tokens[first + 1 : last + 2]) for first, last in spans]
-    ranked = sorted(
-        map(Contribution, names, values.tolist()), key=lambda c: (-c.contribution, c.term)
-    )
+    tokens = [*scanned.spans.strings(), START_SIGN]
+    by_name: defaultdict[str, float] = defaultdict(float)
+    described = (array[examples].tolist() for array in (firsts, lasts, forms))
+    for value, first, last, form in zip(values.tolist(), *described, strict=True):
+        # A stem's contribution goes to its word, which is what a reader looks for.
+        if form == GAPPED:
+            by_name[spelled(tokens[first], tokens[last], form)] += value
+        else:
+            by_name[" ".join(tokens[place] for place in range(first, last + 1))] += value
+    ranked = sorted(starmap(Contribution, by_name.items()), key=lambda c: (-c.contribution, c.term))
 
-    # A term's contribution is spread evenly over its occurrences and their words.
-    firsts = np.maximum(firsts, 0)
-    each = (values / repeats)[which] / (lasts - firsts + 1)
-    steps = np.bincount(firsts, each, len(tokens)) - np.bincount(lasts + 1, each, len(tokens))
-    starts, ends = finder.tokenizer.locate(text)
+    # A term's contribution is spread evenly over its occurrences, half at either end.
+    halves = (values / repeats / 2)[which]
+    ends = np.concatenate([np.where(firsts < 0, lasts, firsts), lasts])
+    shares = np.bincount(ends, np.tile(halves, 2), scanned.spans.bounds[-1])
+    return ranked, _highlights(*finder.tokenizer.locate(text), shares)
+
+
+def _occurrences(memory: Memory, scanned: Scanned) -> Array:
+    """Return the known terms of a text: their numbers, first and last tokens, and forms.
+
+    Token -1 is the start of the text.
+    """
+    finder = memory.settings.finder
+    ngrams, others = finder.numbers(scanned, memory.vocabulary)
+    places = np.arange(len(ngrams[0]))
+    found = [
+        np.stack([numbers, places - length + 1, places, np.full(len(places), length)])
+        for length, numbers in enumerate(ngrams, finder.shortest)
+    ]
+    if extras := scanned.extras:
+        firsts = np.where(extras.forms == GAPPED, extras.after_heads - 1, extras.anchors)
+        found.append(np.stack([others, firsts, extras.anchors, extras.forms]))
+    table = np.hstack(found)
+    return table[:, memory.table.everywhere(table[0]) > 0]
+
+
+def _highlights(starts: Array, ends: Array, shares: Array) -> tuple[Highlight, ...]:
     # Several tokens can come from one character, or one word.
     opens = run_starts(starts)
     opens[1:] &= starts[1:] >= ends[:-1]
     words = opens.nonzero()[0]
-    shares = np.add.reduceat(steps.cumsum()[:-1], words)
-    stops = np.maximum.reduceat(ends, words)
-    return ranked, tuple(map(Highlight, starts[words].tolist(), stops.tolist(), shares.tolist()))
+    stops, sums = np.maximum.reduceat(ends, words), np.add.reduceat(shares, words)
+    return tuple(map(Highlight, starts[words].tolist(), stops.tolist(), sums.tolist()))
 
 
 def distinctive_terms(memory: Memory, place: int, count: int) -> list[Contribution]:
@@ -68,6 +93,8 @@ def distinctive_terms(memory: Memory, place: int, count: int) -> list[Contributi
         direction -= 1 / max(len(direction) - 1, 1)
     direction[place] = 1
     terms, held = table.column(place)
+    readable = memory.vocabulary.forms.take(terms) < GAPPED
+    terms, held = terms[readable], held[readable]
     elsewhere = table.everywhere(terms) - held
     ours = table.margins.by_class.occurrences[place] + 1
     theirs = table.margins.occurrences - ours + 2

@@ -44,7 +44,7 @@ class Memory:
     def scorer(self) -> Scorer:
         rule: Rule
         if self.blender:
-            rule = BlendRule(self.blender.calibration, self.table.margins, self.multilabel)
+            rule = BlendRule(self.blender.recipe, self.blender.calibration, self.table.margins)
         else:
             rule = TextbookRule(
                 self.settings.model, self.settings.alpha, self.table, self.multilabel
@@ -83,7 +83,7 @@ class Memory:
     def commonest(self, count: int) -> Array:
         """Return that many of the most frequent terms; among equals, the shorter and older."""
         terms = self.table.terms()
-        rank = self.table.everywhere(terms) * 16 - self.vocabulary.lengths.take(terms)
+        rank = self.table.everywhere(terms) * 16 - self.vocabulary.forms.take(terms)
         return np.sort(terms[np.argsort(-rank, kind="stable")[:count]])
 
     def pruned(self, max_terms: int | None, max_bytes: int | None) -> "Memory":
@@ -124,7 +124,9 @@ class Memory:
         expect(not table.everywhere(np.arange(START + 1)).any(), "counts")
         blender = None
         if settings.model == "auto" and table.margins.documents:
-            blender = Blender.restored(stored.part("blend"), multilabel, table.classes)
+            blender = Blender.restored(
+                stored.part("blend"), settings.recipe(multilabel), table.classes
+            )
         return cls(settings, multilabel, vocabulary, table, blender)
 
 
@@ -207,7 +209,7 @@ class Update:
         if not memory.table.margins.documents:
             memory.multilabel = multilabel
             if memory.settings.model == "auto":
-                memory.blender = Blender.untuned(multilabel, [])
+                memory.blender = Blender.untuned(memory.settings.recipe(multilabel), [])
         elif multilabel != memory.multilabel:
             kinds = ["one label for each text", "a list of tags for each text"]
             raise ValueError(

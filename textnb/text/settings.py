@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from textnb.models.estimator import check_number, check_whole
 from textnb.models.rules import TEXTBOOK
+from textnb.models.weightings import CLASSES, TAGS, Recipe
 from textnb.text.terms import TermFinder
 
 MODELS = ("auto", *TEXTBOOK)
@@ -28,7 +29,7 @@ class Settings:
                 'model="auto" chooses its own smoothing and would ignore alpha; '
                 'leave alpha out, or choose model="multinomial"'
             )
-        finder = TermFinder.checked(tokenizer, ngrams, binary, marks_start=model == "auto")
+        finder = TermFinder.checked(tokenizer, ngrams, binary, extras=model == "auto")
         if not finder.binary and model in ("auto", "bernoulli"):
             raise ValueError(
                 f"model={model!r} counts a term once in a text and would ignore binary=False; "
@@ -40,6 +41,9 @@ class Settings:
             finder,
             None if max_terms is None else check_whole("max_terms", max_terms, 1),
         )
+
+    def recipe(self, multilabel: bool) -> Recipe:
+        return TAGS if multilabel else CLASSES
 
     def check_tags(self, priors: Any) -> None:
         if self.model not in ("auto", "multinomial") or not self.alpha:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from textnb.models.estimator import check_flag
-from textnb.models.rows import Array, Rows, run_starts
+from textnb.models.rows import Array, Rows, index_type, run_starts
+from textnb.text.extras import Extras, with_extras
 from textnb.text.keys import token_keys
 from textnb.text.spans import Spans
 from textnb.text.tokenizer import Tokenizer, check_lengths
@@ -17,6 +18,7 @@ from textnb.text.vocabulary import LONGEST_NGRAM, START, Vocabulary
 class Scanned(NamedTuple):
     spans: Spans
     keys: Array
+    extras: Extras | None
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,10 @@ class TermFinder:
     shortest: int
     longest: int
     binary: bool
-    marks_start: bool = False
+    extras: bool = False  # also the start of the text, gapped pairs and stems; needs `binary`
 
     @classmethod
-    def checked(cls, tokenizer: Any, ngrams: Any, binary: Any, marks_start: bool = False) -> Self:
+    def checked(cls, tokenizer: Any, ngrams: Any, binary: Any, extras: bool = False) -> Self:
         tokenizer = Tokenizer() if tokenizer is None else tokenizer
         if not isinstance(tokenizer, Tokenizer):
             raise ValueError(
@@ -44,49 +46,71 @@ class TermFinder:
                     "ngrams counts words, and this tokenizer gives runs of characters; "
                     "leave ngrams out and set the lengths in char_ngrams"
                 )
-            longest = 1
-        return cls(tokenizer, shortest, longest, check_flag("binary", binary), marks_start)
+            longest, extras = 1, False
+        return cls(tokenizer, shortest, longest, check_flag("binary", binary), extras)
 
     def scan(self, texts: Sequence[str]) -> Scanned:
         """Do the part of the work that needs no vocabulary, and so can run in any thread."""
-        spans = self.tokenizer.spans(texts)
-        return Scanned(spans, token_keys(spans))
+        spans, extras = self.tokenizer.spans(texts), None
+        if self.extras:
+            spans, extras = with_extras(spans, gapped=self.longest > 1)
+        return Scanned(spans, token_keys(spans), extras)
 
-    def numbers(self, scanned: Scanned, vocabulary: Vocabulary, learn: bool = False) -> Array:
-        """Return (tokens, lengths): the term of each length that ends at each token, or 0."""
-        tokens = vocabulary.tokens(scanned.spans, scanned.keys, learn)
-        numbers = np.empty((len(tokens), self.longest), np.int32)
-        numbers[:, 0] = tokens
-        for length in range(2, self.longest + 1):
-            heads = np.empty(len(tokens) + 1, np.int32)
-            heads[1:] = numbers[:, length - 2]
-            heads[scanned.spans.bounds] = START if self.marks_start and length == 2 else 0
-            numbers[:, length - 1] = vocabulary.ngrams(heads[:-1], tokens, length, learn)
-        return numbers[:, self.shortest - 1 :]
+    def numbers(
+        self, scanned: Scanned, vocabulary: Vocabulary, learn: bool = False
+    ) -> tuple[list[Array], Array]:
+        """Return, for each length, the n-gram that ends at each token; and the extra terms.
+
+        Where there is none, or it is unknown, the number is 0.
+        """
+        spans, keys, extras = scanned
+        spelled = vocabulary.tokens(spans, keys, learn)
+        count = spans.bounds[-1]
+        ngrams, others = [spelled[:count]], spelled[:0]
+        for length in range(2, max(self.longest, 1 + self.extras) + 1):
+            heads = np.empty(count + 1, np.int32)
+            heads[1:] = ngrams[-1]
+            heads[spans.bounds] = START if extras and length == 2 else 0
+            if extras and length == 2:
+                # One look-up for all these pairs: on a short text each costs the same.
+                forms = np.concatenate([np.full(count, length, np.uint8), extras.forms])
+                heads = np.concatenate(
+                    [heads[:-1] * (self.longest > 1), heads.take(extras.after_heads)]
+                )
+                tails = np.concatenate([ngrams[0], spelled.take(extras.tails)])
+                pairs = vocabulary.pairs(heads, tails, forms, learn)
+                ngrams.append(pairs[:count])
+                others = pairs[count:]
+            else:
+                ngrams.append(vocabulary.pairs(heads[:-1], ngrams[0], length, learn))
+        return ngrams[self.shortest - 1 : self.longest], others
 
     def documents(self, scanned: Scanned, vocabulary: Vocabulary, learn: bool = False) -> Rows:
         """Return a row for each text with an entry for each occurrence of a known term.
 
         When binary, a term that recurs in a text has one entry.
         """
-        numbers = self.numbers(scanned, vocabulary, learn)
-        terms, bounds = numbers.ravel(), scanned.spans.bounds * numbers.shape[1]
-        if self.binary:
-            terms, keep = sorted_within(terms, bounds, len(vocabulary))
-            kept = np.logical_and(keep, terms).nonzero()[0]
-        else:
+        ngrams, others = self.numbers(scanned, vocabulary, learn)
+        bounds = scanned.spans.bounds
+        if not self.binary:
+            terms = np.stack(ngrams, axis=1).ravel()
             kept = terms.astype(bool).nonzero()[0]
-        return Rows(kept.searchsorted(bounds), terms.take(kept), np.ones(len(kept), np.int8))
-
-
-def sorted_within(terms: Array, bounds: Array, width: int) -> tuple[Array, Array]:
-    """Sort each text's terms, and mark the first of each run of one term."""
-    height = len(bounds) - 1
-    # Half the width sorts twice as fast.
-    kind = np.int32 if height * width < 2**31 else np.int64
-    floors = np.arange(0, height * width, width, kind).repeat(bounds[1:] - bounds[:-1])
-    cells = floors + terms
-    cells.sort()
-    first = run_starts(cells)
-    cells -= floors
-    return cells.astype(np.int32, copy=False), first
+            return Rows(
+                kept.searchsorted(bounds * len(ngrams)),
+                terms.take(kept),
+                np.ones(len(kept), np.int8),
+            )
+        bits = len(vocabulary).bit_length()
+        floors = np.arange(0, len(bounds) << bits, 1 << bits, index_type(len(bounds) << bits))
+        owners = floors[:-1].repeat(bounds[1:] - bounds[:-1])
+        parts = [owners | numbers for numbers in ngrams]
+        if scanned.extras:
+            parts.append(owners.take(scanned.extras.anchors) | others)
+        cells = np.concatenate(parts)
+        cells.sort()
+        terms = cells & ((1 << bits) - 1)
+        kept = np.logical_and(run_starts(cells), terms).nonzero()[0]
+        terms = terms.take(kept).astype(np.int32, copy=False)
+        return Rows(
+            kept.searchsorted(cells.searchsorted(floors)), terms, np.ones(len(kept), np.int8)
+        )

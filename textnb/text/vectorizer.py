@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from textnb.models.estimator import Estimator, check_flag, check_number, check_whole
-from textnb.models.rows import Array, Rows, offsets, run_starts, segment_sums
+from textnb.models.rows import Array, Rows, index_type, offsets, run_starts, segment_sums
 from textnb.text.chunks import chunks, in_threads, with_progress
-from textnb.text.terms import TermFinder, sorted_within
+from textnb.text.terms import TermFinder
 from textnb.text.tokenizer import Tokenizer
 from textnb.text.vocabulary import Vocabulary
 
@@ -158,10 +158,14 @@ class Vectorizer(Estimator):
 
 def _distinct(documents: Rows, width: int) -> Rows:
     """Sort each row and turn its repeated entries into counts."""
-    terms, first = sorted_within(documents.columns, documents.bounds, width)
-    starts = first.nonzero()[0]
-    counts = np.diff(starts, append=len(terms))
-    return Rows(starts.searchsorted(documents.bounds), terms.take(starts), counts)
+    floors = (
+        np.arange(documents.height + 1, dtype=index_type((documents.height + 1) * width)) * width
+    )
+    cells = floors[:-1].repeat(documents.lengths) + documents.columns
+    cells.sort()
+    starts = run_starts(cells).nonzero()[0]
+    terms = (cells.take(starts) % width).astype(np.int32, copy=False)
+    return Rows(starts.searchsorted(documents.bounds), terms, np.diff(starts, append=len(cells)))
 
 
 def _frequencies(parts: list[Rows], size: int) -> Array:
@@ -182,7 +186,7 @@ def _alphabetical(vocabulary: Vocabulary) -> Array:
 
     Each length is sorted already, so the terms form a tree, and this is its preorder.
     """
-    levels = [(vocabulary.lengths == n + 1).nonzero()[0] for n in range(vocabulary.lengths.max())]
+    levels = [(vocabulary.forms == n + 1).nonzero()[0] for n in range(vocabulary.forms.max())]
     heads = [np.zeros_like(terms) for terms in levels[:1]]
     heads += [vocabulary.halves(terms)[0] for terms in levels[1:]]
     sizes = np.ones(len(vocabulary), np.int64)

@@ -1,0 +1,96 @@
+import copy
+
+import pytest
+from numpy.testing import assert_allclose
+
+import textnb
+from textnb import TextClassifier, Tokenizer
+from textnb.text import batches, chunks
+
+
+@pytest.fixture
+def model(kind):
+    return TextClassifier(kind).fit(["a b", "a c", "win cash"], ["ham", "ham", "spam"])
+
+
+def test_new_words_and_classes_count_at_once(model):
+    model.partial_fit(["discount voucher"], ["promo"])
+    assert list(model.classes_) == ["ham", "promo", "spam"]
+    assert model.classify("discount voucher").label == "promo"
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels"),
+    [
+        (["c d"], ["ham"]),
+        (["a b"], ["spam"]),
+        (["a b"], ["other"]),
+        (["a b", "a b"], ["ham", "ham"]),
+        (["win"], ["spam"]),
+        (["b"], ["ham"]),
+    ],
+)
+def test_forgetting_what_was_not_learned_is_refused(model, texts, labels):
+    before = model.predict_proba(["a b c d win"])
+    with pytest.raises(ValueError, match="cannot forget"):
+        model.forget(texts, labels)
+    assert_allclose(model.predict_proba(["a b c d win"]), before)
+
+
+def test_a_forgotten_text_leaves_the_file(model, tmp_path):
+    model.partial_fit(["a zanzibar secret"], ["private"]).save(tmp_path / "m.nb")
+    assert b"zanzibar" in (tmp_path / "m.nb").read_bytes()
+    model.forget(["a zanzibar secret"], ["private"]).save(tmp_path / "m.nb")
+    assert b"zanzibar" not in (tmp_path / "m.nb").read_bytes()
+    assert b"private" not in (tmp_path / "m.nb").read_bytes()
+    assert model.classify("zanzibar").unsure
+
+
+def test_a_model_can_forget_everything_and_start_again(model):
+    model.forget(["a b", "a c", "win cash"], ["ham", "ham", "spam"])
+    with pytest.raises(ValueError, match="not fitted"):
+        model.classify("a")
+    assert model.partial_fit(["one", "two"], [1, 2]).classify("two").label == 2
+
+
+@pytest.mark.parametrize("setting", [{"tokenizer": Tokenizer(keep_case=True)}, {"ngrams": 1}])
+def test_merging_other_settings_is_refused_by_name(model, setting):
+    other = TextClassifier(model.model, **setting).fit(["a", "b"], ["ham", "spam"])
+    with pytest.raises(ValueError, match=f"differ in {next(iter(setting))}"):
+        model.merge(other)
+
+
+def test_merging_leaves_the_other_model_alone(model):
+    before = model.predict_proba(["a win"])
+    TextClassifier(model.model).merge(model).partial_fit(["win win"], ["ham"])
+    copy.deepcopy(model).partial_fit(["win win"], ["ham"])
+    assert_allclose(model.predict_proba(["a win"]), before)
+    assert model.merge(model).class_count_.tolist() == [4, 2]
+
+
+def test_settings_cannot_change_under_the_counts(model):
+    with pytest.raises(ValueError, match="settings have changed"):
+        model.set_params(ngrams=1).partial_fit(["a"], ["ham"])
+
+
+def test_max_terms_caps_an_endless_vocabulary(kind, monkeypatch, tmp_path):
+    monkeypatch.setattr(chunks, "CHUNK_CHARACTERS", 500)
+    monkeypatch.setattr(batches, "_BATCH_ENTRIES", 1000)
+    texts = (f"{['cold', 'hot'][n % 2]} day u{n} v{n}" for n in range(2000))
+    model = TextClassifier(kind, max_terms=100).fit(texts, (n % 2 for n in range(2000)))
+    model.save(tmp_path / "m.nb")
+    model = textnb.load(tmp_path / "m.nb")
+    assert model.n_terms_ <= 100
+    assert model.predict(["cold day", "hot day"]).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="dropped terms"):
+        model.forget(["hot day"], [1])
+
+
+def test_prune_makes_a_smaller_copy(kind, topics, tmp_path):
+    model = TextClassifier(kind).fit(*topics)
+    terms = model.n_terms_
+    model.prune(max_bytes=30_000).save(tmp_path / "m.nb")
+    assert 20_000 < (tmp_path / "m.nb").stat().st_size <= 30_000
+    assert model.prune(max_terms=50).n_terms_ == 50
+    assert model.prune().n_terms_ < terms == model.n_terms_
+    assert textnb.load(tmp_path / "m.nb").score(*topics) > 0.9
