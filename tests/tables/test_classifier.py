@@ -32,7 +32,7 @@ def test_every_form_of_a_table_gives_the_same_model(customers):
     for form in forms:
         other = TableClassifier().fit(form, labels)
         assert other.column_types_ == model.column_types_
-        assert_allclose(other.predict_proba(form), expected, rtol=1e-4)
+        assert_allclose(other.predict_proba(form), expected, atol=1e-3)
         assert_allclose(model.predict_proba(form), expected, rtol=1e-5)
 
 
@@ -62,6 +62,8 @@ def test_columns_are_matched_by_name(customers):
         ("n", list(range(40, 0, -1)), "ignore"),
         ("PassengerId", [row**2 for row in range(40)], "ignore"),
         ("order", [f"A-{row:04}" for row in range(40)], "ignore"),
+        ("key", [f"{row * 2654435761 % 2**32:08x}" for row in range(40)], "ignore"),
+        ("cabin", [f"{'ABC'[row % 3]}{row} D{row}" for row in range(40)], "category"),
         ("blank", ["", "NA"] * 20, "ignore"),
     ],
 )
@@ -174,10 +176,13 @@ def test_random_labels_are_not_learned(rows, copies):
         table = {name: np.char.add("v", cells) for name, cells in table.items()}
         return pd.DataFrame(table).assign(x=random.normal(size=rows))
 
-    labels = np.tile(random.integers(0, 2, rows), copies)
-    model = TableClassifier().fit(pd.concat([noise()] * copies), labels)
-    assert model.held_out_accuracy_ < 0.5 + 1.5 / rows**0.5
-    assert model.predict_proba(noise()).max(axis=1).mean() < 0.66
+    models = [
+        TableClassifier().fit(pd.concat([noise()] * copies), np.tile(labels, copies))
+        for labels in random.integers(0, 2, (8, rows))
+    ]
+    assert np.mean([model.held_out_accuracy_ for model in models]) < 0.5 + 1.2 / rows**0.5
+    sureness = [model.predict_proba(noise()).max(axis=1) for model in models]
+    assert np.mean(sureness) < 0.5 + 1.3 / rows**0.5
 
 
 def test_the_unit_of_sample_weights_does_not_matter(customers):

@@ -76,11 +76,11 @@ class BernoulliNB(FrequencyClassifier):
         return counts._replace(values=np.where(always, rows, counts.values)), totals
 
     def _weigh(self, counts: Rows, totals: textbook.Totals) -> Weights:
-        return textbook.bernoulli(counts, totals, self.alpha)
+        return textbook.bernoulli(counts, totals, float(self.alpha))
 
     def _start(self, counts: Rows, totals: textbook.Totals) -> Array:
         once = np.ones(len(counts.values))
-        return textbook.all_absent(counts.columns, counts.values, once, totals, self.alpha)
+        return textbook.all_absent(counts.columns, counts.values, once, totals, float(self.alpha))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -13,7 +13,7 @@ from textnb.models.categories import Categories, log_likelihoods, lookup
 from textnb.models.classifier import Scored
 from textnb.models.coding import Coded, coded
 from textnb.models.estimator import check_number
-from textnb.models.inputs import Targets, check_shape, is_sparse
+from textnb.models.inputs import LARGEST, Targets, check_shape, is_sparse
 from textnb.models.labels import Label, Priors
 from textnb.models.rows import Array
 from textnb.models.tally import row_blocks, sweepable, with_prior
@@ -108,7 +108,7 @@ class CategoricalNB(ArrayClassifier[_CategoryTable]):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_number("alpha", self.alpha, 0)
+        check_number("alpha", self.alpha, 0, LARGEST)
 
     def _matrix(self, X: Any, names: list[str] | None) -> _CodedTable:
         if is_sparse(X):

@@ -16,7 +16,7 @@ class ComplementNB(FrequencyClassifier):
     """
 
     def _weigh(self, counts: Rows, totals: textbook.Totals) -> Weights:
-        return textbook.complement(counts, totals, self.alpha)
+        return textbook.complement(counts, totals, float(self.alpha))
 
     def _with_prior(self, evidence: Array, informed: Array, log_prior: Array) -> Scored:
         added = np.zeros_like(log_prior) if self.priors is None else log_prior

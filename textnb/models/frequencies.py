@@ -12,7 +12,7 @@ from textnb.io.modelfile import Stored, expect, narrowed
 from textnb.models.arrays import ArrayClassifier
 from textnb.models.classifier import Scored
 from textnb.models.estimator import check_number
-from textnb.models.inputs import Targets, check_range, is_sparse, number_matrix
+from textnb.models.inputs import LARGEST, Targets, check_range, is_sparse, number_matrix
 from textnb.models.labels import Priors
 from textnb.models.rows import Array, Rows
 from textnb.models.tally import NotLearnedError, combined, row_blocks, sweepable, with_prior
@@ -125,7 +125,7 @@ class FrequencyClassifier(ArrayClassifier[Frequencies]):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_number("alpha", self.alpha, 0)
+        check_number("alpha", self.alpha, 0, LARGEST)
 
     def _matrix(self, X: Any, names: list[str] | None) -> Any:
         matrix = number_matrix(X, names)

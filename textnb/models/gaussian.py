@@ -6,6 +6,7 @@ import numpy as np
 
 from textnb.models.moments import MomentClassifier, Moments
 from textnb.models.rows import Array
+from textnb.models.tally import row_blocks
 
 
 class Normals(NamedTuple):
@@ -23,14 +24,14 @@ class Normals(NamedTuple):
     def evidence(self, cells: Array, present: Array | None) -> Array:
         scales = self.usable / np.sqrt(2 * self.variance)
         peaks = self.usable * -np.log(2 * np.pi * self.variance) / 2
-        evidence, distances = np.empty((len(scales), cells.shape[1])), np.empty_like(cells)
+        evidence = np.empty((len(scales), cells.shape[1]))
         # Expanding the square into matrix products would lose digits where a class is narrow.
-        for place, (mean, scale) in enumerate(zip(self.mean, scales, strict=True)):
-            np.subtract(cells, mean[:, None], out=distances)
-            distances *= scale[:, None]
+        for classes in row_blocks(len(scales), cells.size, least=1):
+            distances = cells - self.mean[classes, :, None]
+            distances *= scales[classes, :, None]
             if present is not None:
                 distances *= present
-            np.einsum("cr,cr->r", distances, distances, out=evidence[place])
+            np.einsum("kcr,kcr->kr", distances, distances, out=evidence[classes])
         tops = peaks.sum(axis=1, keepdims=True) if present is None else peaks @ present
         np.subtract(tops, evidence, out=evidence)
         return evidence

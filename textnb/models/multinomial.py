@@ -15,4 +15,4 @@ class MultinomialNB(FrequencyClassifier):
     """
 
     def _weigh(self, counts: Rows, totals: textbook.Totals) -> Weights:
-        return textbook.multinomial(counts, totals, self.alpha)
+        return textbook.multinomial(counts, totals, float(self.alpha))

@@ -11,7 +11,7 @@ from textnb.io.modelfile import Stored, expect
 from textnb.models.classifier import Prediction, Scored
 from textnb.models.estimator import check_number, check_whole
 from textnb.models.explanation import Contribution, Explanation
-from textnb.models.inputs import Targets
+from textnb.models.inputs import LARGEST, Targets
 from textnb.models.labels import Label, Priors
 from textnb.models.rows import Array
 from textnb.models.tally import Tally, TallyClassifier
@@ -103,7 +103,7 @@ class TableClassifier(TallyClassifier[Table]):
         if self.model not in MODELS:
             raise ValueError(f"a table's model is {' or '.join(MODELS)}, not {self.model!r}")
         if self.alpha is not None:
-            check_number("alpha", self.alpha, 0)
+            check_number("alpha", self.alpha, 0, LARGEST)
             if self.model == "auto":
                 raise ValueError('"auto" chooses its own smoothing; drop alpha or use "plain"')
         if self.threshold is not None:
@@ -166,7 +166,8 @@ class TableClassifier(TallyClassifier[Table]):
         tally = self._fitted()
         self._check_settings()
         self._check_model(tally.statistic)
-        return TableScorer(tally, 1 if self.alpha is None else self.alpha, self.class_log_prior_)
+        alpha = 1.0 if self.alpha is None else float(self.alpha)
+        return TableScorer(tally, alpha, self.class_log_prior_)
 
     def _scored(self, X: Any) -> Iterator[Scored]:
         return self._scorer().scored(Frame(X))

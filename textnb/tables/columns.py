@@ -258,10 +258,8 @@ class NumberColumn:
             if len(span):
                 low, high = values[span[[0, -1]]]
                 words = f"= {low:g}" if low == high else f"from {low:g} to {high:g}"
-                # The middle value speaks for the bin; an average would follow the outliers.
-                rows = counts[:, span].sum(axis=0).cumsum()
-                middle = span[rows.searchsorted(rows[-1] / 2)]
-                yield Finding(words, evidence[:, middle], counts[:, span].sum(axis=1))
+                average = np.average(evidence[:, span], 1, counts[:, span].sum(axis=0))
+                yield Finding(words, average, counts[:, span].sum(axis=1))
 
     def scaled(self, factor: float) -> Self:
         histogram = replace(self.histogram, counts=self.histogram.counts * factor)

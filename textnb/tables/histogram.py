@@ -43,7 +43,7 @@ def search(edges: Array, numbers: Array) -> Array:
     slots = (ordinals >> shift) - (ordinals[0] >> shift)
     table = np.arange(len(edges), dtype=np.int16).repeat(np.diff(slots, prepend=-1))
     wanted = (_ordinals(numbers) >> shift) - (ordinals[0] >> shift)
-    places = table.take(wanted, mode="clip").astype(np.intp)
+    places: Array = table.take(wanted, mode="clip").astype(np.intp)
     places += edges.take(places) < numbers
     further = np.flatnonzero(~(edges.take(places, mode="clip") >= numbers))
     places[further] = edges.searchsorted(numbers[further])

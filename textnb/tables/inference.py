@@ -25,7 +25,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(index|row|unnamed: 0|)$)|
 _TEXT_NAMES = frozenset({"description", "note", "notes", "subject", "summary"}).union(*TEXT_NAMES)
 # In scripts written without spaces, two or three characters make about a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]{{1,3}}|[^\s{_UNSPACED}]*[^\W\d{_UNSPACED}][^\s{_UNSPACED}]*")
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,3}}|\b[^\W\d{_UNSPACED}][^\s\d{_UNSPACED}]*+(?!\d)")
 
 
 def checked_types(types: Any) -> dict[str, str]:
@@ -94,13 +94,19 @@ def _type_of_words(name: str, cells: Coded, alone: bool) -> str:
     rows = sum(judged.values())
     words = {v: n for v, n in judged.items() if isinstance(v, bool) or number(v) is None}
     # A stray word among many numbers is a mistake to report, not a reason to change the type.
-    stray = len(words) <= 3 and len(judged) - len(words) >= 8 and sum(words.values()) <= rows / 5
-    if stray or not words:
+    share = sum(words.values()) / rows
+    are_few = share <= 0.01 or (share <= 0.2 and len(words) <= min(1 + rows // 50, 3))
+    if not words or (are_few and len(judged) - len(words) >= 8):
         return NUMERIC
     length = sum(len(_WORD.findall(str(value)[:200])) for value in judged) / len(judged)
     is_prose = length >= 4 or (length >= 1.5 and len(judged) > rows / 2)
     if is_prose or (length > 1 and fold(name) in _TEXT_NAMES):
         return "text"
-    is_code = all(any(map(str.isdigit, str(value))) for value in judged)
-    has_enough = rows >= (_ENOUGH_ROWS if is_code else 10 * _ENOUGH_ROWS) and not alone
-    return "ignore" if len(judged) == rows and (has_enough or _is_id_name(name)) else "category"
+    if len(judged) < rows or rows < sum(repeats) * 0.9:
+        return "category"
+    # Codes cut to one pattern are ids at once; other words only if very many never repeat.
+    patterns = {re.sub(r"\d+", "0", str(value)) for value in judged}
+    lengths = {len(str(value)) for value in judged}
+    is_code = len(patterns) == 1 or (len(lengths) == 1 and min(lengths) >= 8)
+    has_enough = rows >= _ENOUGH_ROWS * (1 if is_code else 25) and not alone
+    return "ignore" if has_enough or _is_id_name(name) else "category"

@@ -13,6 +13,7 @@ from textnb.models.coding import Coded
 from textnb.models.inputs import Targets
 from textnb.models.labels import Label, class_array, positions
 from textnb.models.rows import Array
+from textnb.models.tally import NotLearnedError
 from textnb.tables.cells import checksums, expanded
 from textnb.tables.columns import Scorer
 from textnb.tables.sample import folds
@@ -25,7 +26,8 @@ _MOST_REPEATS = 100
 
 
 def _lesson(cells: Coded, targets: Targets) -> tuple[list[str], list[Label]]:
-    repeats = targets.row_weights().round().astype(np.intp)
+    is_filled = np.array([bool(text.strip()) for text in cells.values]).take(cells.codes)
+    repeats = targets.row_weights().round().astype(np.intp) * is_filled
     labels = class_array(targets.classes).take(targets.codes)
     return expanded(cells).repeat(repeats).tolist(), labels.repeat(repeats).tolist()
 
@@ -71,6 +73,10 @@ class TextColumn:
         return type(self)(self.model).plus(self, 1) if self.lesson else self
 
     def plus(self, other: Self, sign: int) -> Self:
+        if other.lesson and not other.lesson[0]:
+            return type(self)(self.model)
+        if sign < 0 and not self.classes:
+            raise NotLearnedError
         model = deepcopy(self.model)
         if other.lesson is None:
             return type(self)(model.merge(other.model))
