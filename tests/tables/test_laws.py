@@ -103,6 +103,18 @@ def test_the_blend_follows_the_counts(customers, way, tmp_path):
     assert log_loss(model, *fresh) < log_loss(plain, *fresh) - 0.03
 
 
+def test_text_learned_class_by_class_does_not_mislead_the_blend(customers, tmp_path):
+    table, labels = customers(3000)
+    model = TableClassifier()
+    for label in np.unique(labels):
+        model.partial_fit(table[labels == label], labels[labels == label])
+        model.save(tmp_path / "model.nb")
+        model = textnb.load(tmp_path / "model.nb")
+    fresh, whole = customers(3000, seed=1), TableClassifier().fit(table, labels)
+    assert model.column_weights_["note"] == 1
+    assert log_loss(model, *fresh) < log_loss(whole, *fresh) + 0.05
+
+
 @both_models
 def test_a_row_scores_the_same_alone_in_threads_and_from_a_file(customers, kind, tmp_path):
     table, labels = customers(200)

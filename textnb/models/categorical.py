@@ -16,7 +16,7 @@ from textnb.models.estimator import check_number
 from textnb.models.inputs import LARGEST, Targets, check_shape, is_sparse
 from textnb.models.labels import Label, Priors
 from textnb.models.rows import Array
-from textnb.models.tally import row_blocks, sweepable, with_prior
+from textnb.models.tally import row_blocks, with_prior
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class CategoricalNB(ArrayClassifier[_CategoryTable]):
             evidence = np.zeros((block.stop - block.start, len(log_prior)))
             for table, cells in zip(tables, matrix.columns, strict=True):
                 evidence += table.take(cells.codes[block], axis=0)
-            yield with_prior(sweepable(evidence), informed[block], log_prior)
+            yield with_prior(evidence, informed[block], log_prior)
 
     def _restore_counts(self, stored: Stored, classes: int, width: int) -> _CategoryTable:
         parts = (stored.part(str(place)) for place in range(width))

@@ -15,7 +15,7 @@ from textnb.models.estimator import check_number
 from textnb.models.inputs import LARGEST, Targets, check_range, is_sparse, number_matrix
 from textnb.models.labels import Priors
 from textnb.models.rows import Array, Rows
-from textnb.models.tally import NotLearnedError, combined, row_blocks, sweepable, with_prior
+from textnb.models.tally import NotLearnedError, combined, row_blocks, with_prior
 from textnb.models.textbook import Totals, settled
 from textnb.models.weights import Weights, WeightTable
 
@@ -148,7 +148,7 @@ class FrequencyClassifier(ArrayClassifier[Frequencies]):
         table, start = derived[self.alpha]
         log_prior = self.class_log_prior_
         for sums in _sums(table, matrix, len(log_prior)):
-            evidence = sweepable(sums) + start
+            evidence = sums + start if np.any(start) else sums
             if not (informed := evidence[:, 0] != 0).all():
                 informed = evidence.any(axis=1)
             yield self._with_prior(settled(evidence), informed, log_prior)

@@ -72,11 +72,6 @@ def row_blocks(rows: int, width: int, least: int = 64) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
-def sweepable(scores: Array) -> Array:
-    """Lay scores out by class if classes are few: NumPy is slow along a short last axis."""
-    return np.asfortranarray(scores) if scores.shape[1] <= 8 else scores
-
-
 def with_prior(evidence: Array, informed: Array, log_prior: Array) -> Scored:
     """Add the prior to (rows, classes) evidence; a row that rules out every class gets it alone."""
     scores = evidence + log_prior

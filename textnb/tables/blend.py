@@ -15,11 +15,13 @@ from textnb.models.tally import regrouped
 from textnb.models.tuning import HeldOut, tune
 from textnb.tables.kinds import Column, fingerprints
 from textnb.tables.sample import Sample, folds
+from textnb.tables.texts import TextColumn
 
 # Columns overlap, so the fit is drawn toward somewhat less than the textbook's weights.
 _CENTRE = 0.7
 _PULL, _OFFSET_PULL = 2.0, 10.0
 _FEWEST_ROWS = 30
+_MOST_UNSCORED = 0.05
 _ROWS_TO_TRUST = 50  # for each coefficient
 # Limits on the held-out scores in memory, and on the coefficients that Newton's method solves for.
 _MOST_SCORES = 1 << 23
@@ -55,6 +57,11 @@ def fit_weights(
     columns: dict[str, Column], sample: Sample, classes: list[Label], class_counts: Array
 ) -> ColumnWeights:
     """Fit non-negative weights, or keep the textbook's if the rows are too few."""
+    if outdated := _outdated(columns, sample, class_counts):
+        current = {name: column for name, column in columns.items() if name not in outdated}
+        fitted = fit_weights(current, sample, classes, class_counts)
+        untuned = {name: np.array(column.untuned) for name, column in columns.items()}
+        return ColumnWeights(untuned | fitted.coefficients, fitted.offsets, None)
     slots, centre = _slots(columns)
     if len(sample) < _FEWEST_ROWS or len(np.unique(sample.codes)) < 2 or not columns:
         untuned = {name: centre[slot] for name, slot in slots.items()}
@@ -91,6 +98,20 @@ def fit_weights(
     right = scores.argmax(axis=1) == targets.codes
     coefficients = {name: np.maximum(blend.coefficients[slot], 0) for name, slot in slots.items()}
     return ColumnWeights(coefficients, blend.offsets, float(np.average(right, weights=weights)))
+
+
+def _outdated(columns: dict[str, Column], sample: Sample, class_counts: Array) -> list[str]:
+    """Name the text columns that were mostly scored before some common class had come.
+
+    Their texts are gone, so they cannot be scored again, and the old scores would mislead the fit.
+    """
+    shares = class_counts / class_counts.sum()
+    return [
+        name
+        for name, column in columns.items()
+        if isinstance(column, TextColumn)
+        and (np.isnan(sample.cells[name]) @ shares).sum() > _MOST_UNSCORED * len(sample)
+    ]
 
 
 def _slots(columns: dict[str, Column]) -> tuple[dict[str, slice], Array]:

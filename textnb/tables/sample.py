@@ -66,7 +66,7 @@ def folds(prints: Array, codes: Array) -> list[Array]:
 @dataclass(frozen=True)
 class Sample:
     # Categories are Coded and numbers are floats. Once a batch has been learned, its texts give
-    # way to their held-out evidence, as (rows, classes).
+    # way to their held-out evidence, as (rows, classes), with NaN for classes that came later.
     cells: dict[str, Any]
     codes: Array
     weights: Array
@@ -131,7 +131,7 @@ class Sample:
         places = np.full(max(source.max(initial=0), self.codes.max(initial=0)) + 2, -1)
         places[source] = np.arange(len(source))
         cells = {
-            name: np.pad(column, ((0, 0), (0, 1)))[:, source]
+            name: np.pad(column, ((0, 0), (0, 1)), constant_values=np.nan)[:, source]
             for name, column in self.cells.items()
             if getattr(column, "ndim", 1) == 2
         }

@@ -162,9 +162,10 @@ class Table:
             if isinstance(column, CategoryColumn):
                 column = CategoryColumn(column.categories.in_order())
             cells = sample.cells[name]
-            if not isinstance(column, TextColumn):
-                cells = narrowed(column.places(cells) + 1)
-            arrays[str(place)] = cells
+            if isinstance(column, TextColumn):
+                arrays[str(place)], arrays[f"{place}.later"] = np.nan_to_num(cells), np.isnan(cells)
+            else:
+                arrays[str(place)] = narrowed(column.places(cells) + 1)
         return Stored({}, arrays)
 
     @classmethod
@@ -192,7 +193,9 @@ def _restored_sample(stored: Stored, columns: dict[str, Column], classes: int) -
     cells: dict[str, Any] = {}
     for place, (name, column) in enumerate(columns.items()):
         if isinstance(column, TextColumn):
-            cells[name] = stored.array(str(place), "f", len(codes), classes, low=-1e9, high=1e9)
+            scores = stored.array(str(place), "f", len(codes), classes, low=-1e9, high=1e9)
+            later = stored.array(f"{place}.later", "b", len(codes), classes)
+            cells[name] = np.where(later, np.nan, scores)
         else:
             places = stored.array(str(place), "u", len(codes), high=column.size)
             cells[name] = column.cells_at(places.astype(np.intp) - 1)

@@ -100,7 +100,7 @@ class TextColumn:
 
     def held_out(self, cells: Array, targets: Targets, folds: list[Array]) -> Iterator[Array]:
         """The sample has no texts, only what `held_out_evidence` gave when they were learned."""
-        return (cells[fold].T[None] for fold in folds)
+        return (np.nan_to_num(cells[fold]).T[None] for fold in folds)
 
     def scaled(self, factor: float) -> Self:
         return self
