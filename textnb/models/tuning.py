@@ -114,7 +114,7 @@ def _derivatives(held: HeldOut, probabilities: Array, fitted: Array) -> tuple[Ar
         parts = parts - expected[:, :, None]
     flat = parts.reshape(size, -1)
     weighted = parts * np.ascontiguousarray(spread, parts.dtype)
-    between_parts = weighted.reshape(size, -1) @ flat.T
+    between_parts = _inner_products(weighted.reshape(size, -1), flat)
     across = (fade.astype(parts.dtype) @ weighted)[:, fitted]
     between_offsets = np.diag((fade**2 @ spread)[fitted])
     if not held.multilabel:
@@ -122,6 +122,17 @@ def _derivatives(held: HeldOut, probabilities: Array, fitted: Array) -> tuple[Ar
         between_offsets -= faded.T @ faded
     gradient = np.concatenate([flat @ errors.astype(flat.dtype).ravel(), (fade @ errors)[fitted]])
     return gradient, np.block([[between_parts, across], [across.T, between_offsets]])
+
+
+def _inner_products(left: Array, right: Array) -> Array:
+    """Return left @ right.T for a few long rows.
+
+    On a busy machine OpenBLAS's threads wait on each other all along such a product, which makes
+    it tens of times slower. It keeps pieces of 2^18 multiplications on one thread.
+    """
+    step = (1 << 18) // len(left) ** 2 if len(left) <= 64 else left.shape[1]
+    pieces = (slice(start, start + step) for start in range(0, left.shape[1], step))
+    return np.asarray(sum(left[:, piece] @ right[:, piece].T for piece in pieces))
 
 
 def _bounded_step(gradient: Array, curvature: Array, lowest: Array) -> Array:
