@@ -1,5 +1,6 @@
 """The `textnb` command. A command's module is imported only when that command runs."""
 
+import gc
 import io
 import os
 import signal
@@ -10,6 +11,8 @@ from importlib import import_module
 from textnb.cli import console
 from textnb.cli.console import Exit
 
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
@@ -17,6 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments[:1] == ["mail"]:
         # Mail delivery has exit statuses of its own, and must pass a message on whatever happens.
         return int(import_module("textnb.cli.mail").main(arguments[1:]))
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed by the caller, as with `2>&-`.
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(
             encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
@@ -52,6 +58,8 @@ def _run(arguments: list[str]) -> int:
         return int(stop.code or 0)
     if args.quiet:
         os.environ["TQDM_DISABLE"] = "1"  # The library draws progress bars too.
+    # Records are millions of small containers with no cycles, not worth searching so often.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     module = import_module(f"textnb.cli.{COMMANDS[args.command].module}")
     return int(getattr(module, f"run_{args.command}")(args) or Exit.DONE)
 

@@ -11,12 +11,13 @@ def reading(parser: ArgumentParser, labelled: bool = True) -> None:
     add = parser.add_argument_group("reading (found from the file unless given)").add_argument
     add(
         "--text",
+        type=values.words,
         action="append",
         metavar="COLUMN",
         help="the text's column, by name or position from 1; repeat it to join several",
     )
     if labelled:
-        add("--label", metavar="COLUMN", help="the label's column")
+        add("--label", type=values.words, metavar="COLUMN", help="the label's column")
         add("--split-labels", metavar="CHAR", help="a cell holds several labels, parted by CHAR")
         add("--skip-bad", action="store_true", help="leave out records that cannot be used")
     else:
@@ -26,7 +27,7 @@ def reading(parser: ArgumentParser, labelled: bool = True) -> None:
     add("--delimiter", metavar="CHAR", help="what parts the cells: one character, or tab")
     add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
     add("--quotes", action=BooleanOptionalAction, help='whether " encloses cells or is just text')
-    add("--sheet", metavar="NAME", help="the sheet of an xlsx file")
+    add("--sheet", type=values.words, metavar="NAME", help="the sheet of an xlsx file")
     add("--decimal", choices=[".", ","], metavar="MARK", help="a table's decimal mark: . or ,")
 
 
@@ -74,7 +75,7 @@ def modelling(parser: ArgumentParser) -> None:
         help="whether a term counts once in a text (the default) or each time",
     )
     add("--max-terms", type=values.whole, metavar="N", help="drop the rarest terms beyond N")
-    add("--pattern", metavar="REGEX", help="what a token is, in place of words")
+    add("--pattern", type=values.words, metavar="REGEX", help="what a token is, in place of words")
     add("--stop-words", metavar="FILE", help="a file of words to leave out")
     add("--keep-case", action="store_true", default=None, help="tell upper case from lower")
     add(

@@ -85,15 +85,25 @@ def _explain(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "words",
+        type=values.words,
         nargs="+",
         metavar="TEXT",
         help="the text, or a table's cells as COLUMN=VALUE; - reads a text or a JSON row from "
         "standard input",
     )
     add(
-        "--for", dest="label", metavar="LABEL", help="the class to explain (default: the likeliest)"
+        "--for",
+        type=values.words,
+        dest="label",
+        metavar="LABEL",
+        help="the class to explain (default: the likeliest)",
     )
-    add("--against", metavar="LABEL", help="the class to compare it with (default: the runner-up)")
+    add(
+        "--against",
+        type=values.words,
+        metavar="LABEL",
+        help="the class to compare it with (default: the runner-up)",
+    )
     _top(parser, 12, "terms; --json has them all")
     options.deciding(parser, threshold=False)
 
@@ -107,6 +117,11 @@ def _update(parser: ArgumentParser) -> None:
     _model(parser)
     _data(parser)
     options.reading(parser)
+
+
+def _learn(parser: ArgumentParser) -> None:
+    _update(parser)
+    options.deciding(parser)
 
 
 def _merge(parser: ArgumentParser) -> None:
@@ -177,7 +192,7 @@ COMMANDS = {
         ["inspect reviews.nb"],
     ),
     "learn": Command(
-        "training", _update, "add labelled data to a model", ["learn reviews.nb today.csv"]
+        "training", _learn, "add labelled data to a model", ["learn reviews.nb today.csv"]
     ),
     "forget": Command(
         "training",

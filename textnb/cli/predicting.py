@@ -1,8 +1,10 @@
 """`textnb predict`."""
 
+import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,10 @@ from textnb.cli.console import Exit, UsageError, as_json, counted, note, warn
 from textnb.cli.feeding import examples_for, on_usable_rows, parts
 from textnb.cli.models import decide_as_asked, is_table, open_model
 from textnb.cli.paths import check_output
+from textnb.io.batch import fold
 from textnb.io.examples import Examples, Part
 from textnb.io.terminal import printable
-from textnb.io.writer import Writer, writing
+from textnb.io.writer import Numerals, Writer, writing
 
 _DECIMALS = 6
 
@@ -49,13 +52,28 @@ def _names(top_k: int) -> list[str]:
     return ["predicted_label", "probability", "unsure", *ranked]
 
 
+def _columns(rows: Sequence[Any], width: int) -> list[list[Any]]:
+    return [list(map(itemgetter(place), rows)) for place in range(width)]
+
+
+def _numerals(probabilities: list[float]) -> Numerals:
+    """Spell numbers from 0 to 1, several times faster than formatting each."""
+    rest = np.rint(np.array(probabilities) * 10**_DECIMALS).astype(np.int32)
+    characters = np.full((len(rest), _DECIMALS + 3), ord(" "), np.uint8)
+    characters[:, 1] = ord(".")
+    for place in (*range(_DECIMALS + 1, 1, -1), 0):
+        rest, digit = np.divmod(rest, 10)
+        characters[:, place] = digit + ord("0")
+    return Numerals(characters.tobytes().decode().split())
+
+
 def _answers(model: Any, inputs: Any, top_k: int) -> list[Any]:
     """Return a column for each of `_names`."""
-    labels, chances, unsure = zip(*model.classify_many(inputs), strict=True)
-    columns = [labels, np.round(chances, _DECIMALS).tolist(), unsure]
+    labels, chances, unsure = _columns(model.classify_many(inputs), 3)
+    columns = [labels, _numerals(chances), unsure]
     for ranked in zip(*model.top_k(inputs, top_k), strict=True) if top_k else ():
-        labels, chances = zip(*ranked, strict=True)
-        columns += [labels, np.round(chances, _DECIMALS).tolist()]
+        labels, chances = _columns(ranked, 2)
+        columns += [labels, _numerals(chances)]
     return columns
 
 
@@ -78,6 +96,12 @@ def _answer_records(model: Any, examples: Examples, args: Namespace) -> None:
             write_answers(model, examples, part, out, args.top_k)
 
 
+def _is_header(line: str, model: Any) -> bool:
+    columns = (model.trained_on or {}).get("text", ())
+    cells = set(re.split('[",;|]', fold(line[:1000].replace("\t", ","))))
+    return len(cells) > 1 and not cells.isdisjoint(map(fold, columns))
+
+
 def _answer_lines(model: Any, examples: Examples, args: Namespace) -> None:
     names = _names(args.top_k)
     spelled = {label: printable(label) for label in model.classes_.tolist()}
@@ -89,16 +113,19 @@ def _answer_lines(model: Any, examples: Examples, args: Namespace) -> None:
     def spell(name: str, column: Any) -> Iterable[str]:
         if name == "unsure":
             return map(("sure", "unsure").__getitem__, column)
-        if name.endswith("probability"):
-            return map(f"%.{_DECIMALS}f".__mod__, column)
+        if isinstance(column, Numerals):
+            return column
         if name == "predicted_label" and model.multilabel_:
             return (",".join(map(spelled.__getitem__, tags)) for tags in column)
         return map(spelled.__getitem__, column)
 
     for texts, _, batch in examples:
+        if batch.lines[0] == 1 and _is_header(texts[0], model):
+            note(args, f"taking each line for a text; for records, use `predict {args.model} -`")
         columns = _answers(model, texts, args.top_k)
         if args.json:
-            rows = zip(*columns, strict=True)
+            values = (map(float, c) if isinstance(c, Numerals) else c for c in columns)
+            rows = zip(*values, strict=True)
             lines = [as_json(dict(zip(names, row, strict=True))) for row in rows]
         else:
             lines = list(map("\t".join, zip(*map(spell, names, columns), strict=True)))

@@ -50,11 +50,15 @@ def _update(args: Namespace, method: str) -> None:
     with turn_at(args.model):
         model = open_model(args.model)
         examples = examples_for(model, args, args.data)
+        if method == "partial_fit" and args.priors is not None:
+            model.priors = None  # The saved shares may lack a class that is about to arrive.
         feed(model, getattr(model, method), examples)
         note(args, examples.summary())
         check_some_left(examples.reader)
         if not model.__sklearn_is_fitted__():
             raise ValueError(f"nothing would be left in {args.model}; delete the file instead")
+        if method == "partial_fit":
+            decide_as_asked(model, args)
         model.save(args.model)
         _report(args, model, args.model)
 

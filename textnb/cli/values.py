@@ -7,6 +7,11 @@ from argparse import ArgumentTypeError
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 
+def words(text: str) -> str:
+    """Read as UTF-8 the bytes that the C locale left undecoded."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def whole(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
@@ -51,11 +56,11 @@ def priors(text: str) -> str | dict[str, float]:
         raise ArgumentTypeError(
             f"expected balanced, training, or shares such as spam=0.1,ham=0.9, not {text!r}"
         )
-    return {label.strip(): amount(share) for label, share in pairs}
+    return {words(label).strip(): amount(share) for label, share in pairs}
 
 
 def column_type(text: str) -> tuple[str, str]:
     name, _, kind = text.rpartition("=")
     if not name:
         raise ArgumentTypeError(f"expected COLUMN=TYPE, such as zip=category, not {text!r}")
-    return name.strip(), kind.strip().lower()
+    return words(name).strip(), kind.strip().lower()

@@ -23,24 +23,32 @@ _TO_PLAIN = {
 _NOT_PLAIN = ",−" + _SPACES
 
 
-def _holds(cells: list[Any], characters: str) -> bool:
+def _spellings(cells: list[Any]) -> list[str]:
+    """Return the distinct strings, in order. Tables repeat themselves, so work is done on these."""
     try:
-        joined = "".join(cells)
+        distinct = list(dict.fromkeys(cells))
     except TypeError:  # JSON and Parquet have cells that are not text.
-        joined = "".join(cell for cell in cells if isinstance(cell, str))
-    return any(character in joined for character in characters)
+        return _spellings([cell for cell in cells if isinstance(cell, str)])
+    if set(map(type, distinct)) == {str}:
+        return distinct
+    return [cell for cell in distinct if isinstance(cell, str)]
+
+
+def _holds(spellings: list[str], characters: str) -> bool:
+    return any(map("".join(spellings).__contains__, characters))
 
 
 def _readings(cells: list[Any]) -> set[str]:
     """Return the decimal marks under which most of these cells are numbers: the best, or both."""
-    present = [cell for cell in cells if isinstance(cell, str) and cell.lower() not in MISSING]
+    trimmed = (cell.strip() for cell in cells if isinstance(cell, str))
+    present = [cell for cell in trimmed if cell.lower() not in MISSING]
     fits = {mark: sum(map(bool, map(_NUMBERS[mark].fullmatch, present))) for mark in _NUMBERS}
     best = max(fits.values())
     return {mark for mark in fits if fits[mark] == best > 0.8 * len(present)}
 
 
 class Decimals:
-    """Rewrites one file's numbers with a decimal point and no grouping; cells stay strings."""
+    """Trims one file's cells, and gives its numbers a decimal point and no grouping."""
 
     def __init__(self, mark: str | None) -> None:
         if mark not in (None, *_NUMBERS):
@@ -48,34 +56,45 @@ class Decimals:
         self._stated = mark
         self._marks: dict[str, str] = {}
 
-    def normalise(self, columns: dict[str, list[Any]], batch: Batch) -> None:
-        doubtful = {}
+    def tidy(self, columns: dict[str, list[Any]], batch: Batch) -> dict[str, list[Any]]:
+        """Return the columns tidied. Strings stay strings."""
+        written = {name: _spellings(cells) for name, cells in columns.items()}
+        trimmed = {name: list(map(str.strip, cells)) for name, cells in written.items()}
+        marks = self._marks_of(columns, trimmed, batch)
+        tidied = dict(columns)
+        for name, plain in trimmed.items():
+            if (mark := marks.get(name)) and _holds(plain, _NOT_PLAIN + "." * (mark == ",")):
+                is_number, table = _NUMBERS[mark].fullmatch, _TO_PLAIN[mark]
+                plain = [cell.translate(table) if is_number(cell) else cell for cell in plain]
+            if plain != written[name]:
+                new = dict(zip(written[name], plain, strict=True))
+                tidied[name] = [new[c] if isinstance(c, str) else c for c in columns[name]]
+        return tidied
+
+    def _marks_of(
+        self, columns: dict[str, list[Any]], spellings: dict[str, list[str]], batch: Batch
+    ) -> dict[str, str]:
+        """Return the decimal mark of each column of numbers."""
+        doubtful = []
         for name, cells in columns.items():
             if name in self._marks or not (marks := _readings(cells[:_SAMPLE])):
                 continue
-            if len(marks) == 2 and not self._stated and _holds(cells, ".,"):
-                marks = (
-                    _readings([c for c in set(map(str, cells)) if "," in c or "." in c]) or marks
-                )
+            if len(marks) == 2 and not self._stated and _holds(spellings[name], ".,"):
+                marks = _readings([c for c in spellings[name] if "," in c or "." in c]) or marks
             if len(marks) == 1:
                 self._marks[name] = marks.pop()
             else:
-                doubtful[name] = cells
+                doubtful.append(name)
         # 1,234 alone could be either, but a file's columns agree with each other.
         evidence = {self._stated} if self._stated else set(self._marks.values())
         shared = evidence.pop() if len(evidence) == 1 else None
-        for name, cells in doubtful.items():
-            for index, cell in enumerate(cells if not shared and _holds(cells, ",") else ()):
-                if isinstance(cell, str) and "," in cell and _NUMBERS[","].fullmatch(cell):
+        for name in doubtful:
+            if shared or not _holds(spellings[name], ","):
+                continue
+            for index, cell in enumerate(columns[name]):
+                if isinstance(cell, str) and "," in cell and _NUMBERS[","].fullmatch(cell.strip()):
                     raise ReadError(
                         f"{batch.where(index)}: the comma in {cell!r}, column {name!r}, could mark "
                         "decimals or thousands; pass --decimal with ',' or '.'"
                     )
-        for name, mark in (dict.fromkeys(doubtful, shared or ".") | self._marks).items():
-            cells = columns[name]
-            if _holds(cells, _NOT_PLAIN + "." * (mark == ",")):
-                is_number, table = _NUMBERS[mark].fullmatch, _TO_PLAIN[mark]
-                columns[name] = [
-                    cell.translate(table) if isinstance(cell, str) and is_number(cell) else cell
-                    for cell in cells
-                ]
+        return dict.fromkeys(doubtful, shared or ".") | self._marks

@@ -54,6 +54,10 @@ def _fit(sample: str, delimiter: str, known: frozenset[str], **options: Any) -> 
     return Fit(bool(named), regularity, delimiter, width, len(rows), spaced, repeats)
 
 
+def _first_line(sample: str) -> str:
+    return fold(sample[:200].lstrip().partition("\n")[0]).strip('"')
+
+
 def best_fit(source: Source) -> Fit:
     if csv.field_size_limit() < RECORD_LIMIT:
         csv.field_size_limit(2 * RECORD_LIMIT)
@@ -72,8 +76,7 @@ def best_fit(source: Source) -> Fit:
             break
     if given:
         return best._replace(has_known_name=True, regularity=1)
-    lone_name = fold(sample[:200].lstrip().partition("\n")[0]).strip('"') in known
-    if not best.has_known_name and (best.width == 1 or lone_name):
+    if not best.has_known_name and (best.width == 1 or _first_line(sample) in known):
         tabs = source.suffix in (".tsv", ".tab") or source.options.format == "tsv"
         return Fit(False, 0, "\t" if tabs else ",", 1)
     return best
@@ -81,6 +84,8 @@ def best_fit(source: Source) -> Fit:
 
 def looks_delimited(source: Source) -> bool:
     """Tell a table from plain lines, in a file whose name does not say."""
+    if _first_line(source.sample()) in source.options.expected_names:
+        return True
     fit = best_fit(source)
     if fit.delimiter == "\t" or fit.has_known_name:
         return fit.regularity > (0.4 if fit.has_known_name else 0.7)
@@ -145,7 +150,9 @@ class _Parser:
         return rows, ends, problems
 
     def _from(self, start: int) -> Iterator[str]:
-        return map(self.waiting.__getitem__, range(start, len(self.waiting)))
+        # Unlike a slice, this costs nothing for the lines that are never reached.
+        rest = map(self.waiting.__getitem__, range(start, len(self.waiting)))
+        return rest if start else iter(self.waiting)
 
     def _literally(self, line: str) -> Row:
         return line.rstrip("\r\n").split(self.dialect["delimiter"])

@@ -67,9 +67,9 @@ class Examples:
         self.reader, self._table, self._labelled, self._decimal = reader, table, labelled, decimal
         self._text = [str(name) for name in ([text] if isinstance(text, str | int) else text or ())]
         self._label = None if label is None else str(label)
-        self.labels = Labels(classes, split_labels, multilabel)
-        self._trained_on = dict(trained_on or {})
-        old = self._trained_on
+        old = self._trained_on = dict(trained_on or {})
+        separator = old.get("split_labels") if split_labels is None else split_labels
+        self.labels = Labels(classes, separator, multilabel)
         wanted = [*self._text, self._label, old.get("label"), *old.get("text", ())]
         names = [name for name in (*wanted, *old.get("names", ())) if name and not name.isdecimal()]
         reader.expect(names, answering=not labelled)
@@ -77,7 +77,7 @@ class Examples:
         if labelled and not first:
             raise NoRecordsError(f"{first.file} holds no records")
         self.columns: dict[str, Any] = {}
-        """Plain data to keep with a model: "text", "label", all "names", and whether "named"."""
+        """Plain data to keep with a model: "text", "label", "names", "named", "split_labels"."""
         self._file: str | None = None
         if first:
             self._open(first)
@@ -158,12 +158,11 @@ class Examples:
             raise ReadError(f"{label!r} cannot be both text and label; check --text and --label")
         self._label_name = label or ""
         self._inputs = self._match_table(finder, label) if self._table else {n: n for n in texts}
-        self.columns = self.columns or {
-            "text": texts,
-            "label": label,
-            "names": finder.names,
-            "named": batch.named,
-        }
+        if not self.columns:
+            self.columns = {"text": texts, "label": label}
+            self.columns |= {"names": finder.names, "named": batch.named}
+            if self.labels.separator:
+                self.columns["split_labels"] = self.labels.separator
 
     def _table_names(self) -> list[str]:
         old = self._trained_on or self.columns
@@ -195,15 +194,9 @@ class Examples:
         return columns[0] if len(columns) == 1 else list(map("\n".join, zip(*columns, strict=True)))
 
     def _cells(self, batch: Batch) -> dict[str, list[Any]]:
-        columns = {}
-        for name, here in self._inputs.items():
-            cells = batch.column(here)
-            try:
-                columns[name] = list(map(str.strip, cells))
-            except TypeError:  # JSON and Parquet have cells that are not text.
-                columns[name] = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-            # The cells of a broken row may be in the wrong columns.
+        columns = {name: batch.column(here).copy() for name, here in self._inputs.items()}
+        # The cells of a broken row may be in the wrong columns.
+        for cells in columns.values():
             for index in batch.problems:
-                columns[name][index] = ""
-        self._decimals.normalise(columns, batch)
-        return columns
+                cells[index] = ""
+        return self._decimals.tidy(columns, batch)

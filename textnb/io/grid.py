@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from itertools import chain
+from functools import reduce
+from itertools import compress, count, zip_longest
+from operator import iadd, itemgetter
 
 from textnb.io.batch import Batch, fold
 from textnb.io.names import KNOWN_NAMES
@@ -11,6 +13,7 @@ from textnb.io.source import Source
 Row = list[str]
 SAMPLE_ROWS = 200
 TITLE_ROWS = 20
+_POOLED = 10_000
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null"})
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,\s]*(e[-+]?\d+)?")
 
@@ -132,6 +135,11 @@ class Grid:
             and (self.width <= 2 or len(self.header) > self.width)
             and sizes[-1] > 2 * max(sizes[:-1], default=0)
         )
+        # One string for each value of a repetitive column keeps every later pass in cache.
+        columns = zip(self.names, zip_longest(*body), strict=False)
+        self._pools: dict[str, dict[str, str]] = {
+            name: {} for name, cells in columns if 2 * len(set(cells)) <= len(cells)
+        }
         self._title = None
         if body and not self.header:
             source.findings.notes["no header"] = 0
@@ -144,32 +152,44 @@ class Grid:
     ) -> Batch:
         """Turn the next rows into columns. `problems` holds those already known, by line."""
         rows, lines, self._to_skip = rows[self._to_skip :], lines[self._to_skip :], 0
-        width, length, padding = self.width, self._length, self._padding
-        doubtful = ("", self.header[0].strip() if self.header else "")
-        odd = [
-            index
-            for index, row in enumerate(rows)
-            if len(row) != length
-            or row[0].strip() in doubtful
-            or (padding and row[width:] != padding)
-        ]
+        length = self._length
         top = rows[:TITLE_ROWS]
         for line in (line for line, row in zip(lines, top, strict=False) if row is self._title):
             problems[line] = "this looks like a title; remove it, or add a header"
-        for index in odd:
+        for index in self._doubtful(rows):
             rows[index], problem = self._mend(rows[index])
             if problem:
                 problems.setdefault(lines[index], problem)
         if not all(rows):
             lines = [line for line, row in zip(lines, rows, strict=True) if row]
-        flat = list(chain.from_iterable(rows))
+        flat: Row = reduce(iadd, rows, [])
         cells = {name: flat[index::length] for index, name in enumerate(self.names)}
+        for name, pool in self._pools.items():
+            if len(pool) > _POOLED:
+                pool.clear()
+            cells[name] = list(map(pool.setdefault, cells[name], cells[name]))
         if flat and _is_total(flat[-length:], cells[self.names[0]]):
             problems.setdefault(lines[-1], "this looks like a row of totals; remove it")
         batch = Batch(self.source.name, lines, size, cells, named=bool(self.header))
         if problems:
             batch.problems = {i: problems[line] for i, line in enumerate(lines) if line in problems}
         return batch
+
+    def _doubtful(self, rows: list[Row]) -> list[int]:
+        """Return the rows that may be misshapen, blank, or the header again."""
+        found: set[int] = set()
+        if set(map(len, rows)) != {self._length}:
+            found.update(compress(count(), map(self._length.__ne__, map(len, rows))))
+            rows = [row or [""] for row in rows]
+        firsts = list(map(itemgetter(0), rows))
+        if not all(firsts) or any(map(str.isspace, firsts)):
+            found.update(index for index, cell in enumerate(firsts) if not cell.strip())
+        if self.header and self.header[0] in firsts:
+            found.update(compress(count(), map(self.header.__eq__, rows)))
+        if self._padding:
+            tails = map(itemgetter(slice(self.width, None)), rows)
+            found.update(compress(count(), map(self._padding.__ne__, tails)))
+        return sorted(found)
 
     def _mend(self, row: Row) -> tuple[Row, str | None]:
         """Bring a row to the usual length, or to none if it is no record."""

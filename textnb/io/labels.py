@@ -75,9 +75,10 @@ class Labels:
         if self.multilabel:
             return self._tidy_lists(values, problems)
         if kinds != {str}:
+            remedy = "the model gives one" if self._known else "for texts, pass --multi-label"
             for index, value in enumerate(values if list in kinds else ()):
                 if isinstance(value, list) and len(value) > 1:
-                    problems.setdefault(index, "several labels, not one; pass --multi-label")
+                    problems.setdefault(index, f"several labels, not one; {remedy}")
             values = [_spelling(v[0] if isinstance(v, list) and v else v) for v in values]
         counts = Counter(values)
         counts.subtract(values[index] for index in problems)

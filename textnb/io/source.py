@@ -2,22 +2,29 @@
 
 import codecs
 import io
+import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from itertools import chain, islice
 from pathlib import PurePath
+from select import select
 from typing import Any
 
 from textnb.io.batch import ReadError
 
 RECORD_LIMIT = 100_000_000
 # Parsing this much at a time keeps temporaries in cache and out of the collector's old generation.
-PIECE = 1 << 18
+PIECE = 1 << 16
 SAMPLE = 1 << 16
 _ENCODING_SAMPLE = 1 << 23
+# A program that writes this much at once is not waiting for an answer to each line.
+_BULK = 1 << 12
+_BULK_SECONDS = 0.002
+_LIVE_BATCH = 1 << 22
 # Offered every encoding that it knows, chardet misreads ordinary Western files.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -74,6 +81,19 @@ def detect_encoding(head: bytes, whole: bool) -> str | None:
 
     found = chardet.detect(head, max_bytes=_ENCODING_SAMPLE, include_encodings=_ENCODINGS)
     return codecs.lookup(found["encoding"]).name if found["encoding"] else None
+
+
+def _read_arrived(stream: Any, size: int) -> bytes:
+    """Wait for a pipe's next bytes. If they come in bulk, take in what follows at once too."""
+    chunks = [stream.read1(size)]
+    taken = len(chunks[0])
+    # Windows cannot ask a pipe whether it has more.
+    while len(chunks[-1]) >= _BULK and taken < _LIVE_BATCH and sys.platform != "win32":
+        if not select([stream], [], [], _BULK_SECONDS)[0]:
+            break
+        chunks.append(stream.read1(size))
+        taken += len(chunks[-1])
+    return b"".join(chunks)
 
 
 class Source:
@@ -150,6 +170,8 @@ class Source:
             library = import_module(module)
             stream, damage = library.open(stream), (*damage, getattr(library, "LZMAError", OSError))
         read = stream.read1 if self.live else stream.read
+        if self.live and stream is self.stream:
+            read = partial(_read_arrived, stream)
         try:
             while chunk := read(PIECE):
                 yield chunk

@@ -56,6 +56,10 @@ def writing(
         yield Writer(stream, format, columns, answers, to_terminal=name == "-" and stream.isatty())
 
 
+class Numerals(list[str]):
+    """Answers that are numbers, spelled already."""
+
+
 class Writer:
     def __init__(
         self,
@@ -71,7 +75,7 @@ class Writer:
         self.answers = _free_names(answers, columns)
         """The added columns' names, numbered where the input already has such a column."""
         if self._delimiter:
-            self._send(self._rows([[name] for name in (*columns, *self.answers)]))
+            self._send([self._delimiter.join(self._cells([*columns, *self.answers]))])
             stream.flush()
 
     def onto(self, stream: Any) -> "Writer":
@@ -88,30 +92,45 @@ class Writer:
 
         The answers of the batch's unusable records are left empty.
         """
-        values = [a.tolist() if hasattr(a, "tolist") else list(a) for a in answers]
-        if len(values) != len(self.answers) or any(len(v) != len(batch) for v in values):
+        if len(answers) != len(self.answers) or any(len(a) != len(batch) for a in answers):
             raise ValueError(f"expected {len(self.answers)} answers for {len(batch)} records")
-        for column in values:
+        spelled = list(map(self._spelled, answers))
+        for column in spelled:
             for index in batch.problems:
-                column[index] = None
+                column[index] = "" if self._delimiter else "null"
         names = batch.names
         if self._delimiter:
             columns = self._input_columns(batch, names)
-            columns += [_join_lists(column) for column in values]
         else:
             # JSON records vary, so a clash can come in any batch.
             if not set(map(fold, names)).isdisjoint(map(fold, self.answers)):
                 self.answers = _free_names(self._wanted, [*self._columns, *names])
-            columns = [*([batch.json] if batch.json else batch.cells.values()), *values]
+            columns = [batch.json] if batch.json else list(batch.cells.values())
         # Small pieces stay in cache.
         step = max(1, PIECE * len(batch) // max(batch.size, 1))
         for start in range(0, len(batch), step):
             piece = [column[start : start + step] for column in columns]
+            if not batch.json or self._delimiter:
+                piece = list(map(self._cells, piece))
+            piece += [column[start : start + step] for column in spelled]
             if self._delimiter:
-                self._send(self._rows(piece))
+                self._send(map(self._delimiter.join, zip(*piece, strict=True)))
             else:
                 self._send(_objects(piece, [None] if batch.json else names, self.answers))
         self._stream.flush()
+
+    def _cells(self, column: list[Any]) -> list[str]:
+        return _csv_cells(column, self._delimiter) if self._delimiter else _json_values(column)
+
+    def _spelled(self, answers: Any) -> list[str]:
+        if isinstance(answers, Numerals):
+            return list(answers)
+        values = answers.tolist() if hasattr(answers, "tolist") else list(answers)
+        if set(map(type, values)) in ({str}, {bool}):
+            distinct = list(set(values))
+            spellings = dict(zip(distinct, self._cells(distinct), strict=True))
+            return list(map(spellings.__getitem__, values))
+        return self._cells(_join_lists(values) if self._delimiter else values)
 
     def _input_columns(self, batch: Batch, names: list[str]) -> list[list[Any]]:
         if not batch.named and len(names) == len(self._columns):
@@ -123,11 +142,6 @@ class Writer:
                 "write to a .jsonl file, whose records may differ"
             )
         return list(map(batch.column, self._columns))
-
-    def _rows(self, columns: list[list[Any]]) -> Iterable[str]:
-        delimiter = self._delimiter or ","
-        cells = [_csv_cells(column, delimiter) for column in columns]
-        return map(delimiter.join, zip(*cells, strict=True))
 
     def _send(self, lines: Iterable[str]) -> None:
         if self._to_terminal:
@@ -166,7 +180,7 @@ def _json_values(column: list[Any]) -> list[str]:
 def _objects(
     columns: list[list[Any]], names: Sequence[str | None], answers: list[str]
 ) -> Iterable[str]:
-    """Spell JSON objects. A column named None holds whole objects, which are kept as written."""
+    """Join spelled values into objects. A column named None holds whole objects, as written."""
     parts: list[Iterable[str]] = []
     opening = "{"
     for name, column in zip([*names, *answers], columns, strict=True):
@@ -175,7 +189,7 @@ def _objects(
             parts += [heads, ["" if head == "{" else ", " for head in heads]]
             opening = ""
         else:
-            parts += [repeat(f"{opening}{encode_basestring(name)}: "), _json_values(column)]
+            parts += [repeat(f"{opening}{encode_basestring(name)}: "), column]
             opening = ", "
     return map("".join, zip(*parts, repeat("}"), strict=False))
 
