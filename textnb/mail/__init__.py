@@ -1,0 +1,1 @@
+"""Raw messages, and the filter that judges them."""

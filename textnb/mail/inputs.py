@@ -1,0 +1,69 @@
+"""The messages and labels that a caller hands to a filter."""
+
+import os
+from collections.abc import Iterator
+from email.message import Message
+from itertools import zip_longest
+from typing import Any
+
+from textnb.mail.letter import Letter, Mail, read_letter
+from textnb.mail.mime import PastLimitError
+from textnb.mail.sources import find_messages
+from textnb.mail.words import CLASSES
+from textnb.models.labels import one_column
+
+_MISSING = object()
+
+
+def each_message(messages: Any) -> Iterator[Mail]:
+    if isinstance(messages, os.PathLike):
+        for found in find_messages(messages):
+            if found.problem:
+                raise ValueError(f"{found.name} {found.problem}")
+            yield found.data
+    elif isinstance(messages, bytes | bytearray | Message | Letter):
+        yield messages if not isinstance(messages, bytearray) else bytes(messages)
+    elif isinstance(messages, str):
+        raise TypeError(
+            "one str could be a message or a path; put a message in a list, or use pathlib.Path"
+        )
+    elif hasattr(messages, "get_bytes"):  # A mailbox; writing its messages anew would alter them.
+        yield from map(messages.get_bytes, messages.iterkeys())
+    else:
+        yield from one_column(messages, "messages")
+
+
+def with_labels(messages: Any, labels: Any) -> Iterator[tuple[Mail, str]]:
+    if labels is None:
+        raise ValueError('no labels were given; pass "spam" or "ham" for each message')
+    pairs: Iterator[tuple[Any, Any]] = zip_longest(
+        each_message(messages), one_column(labels, "labels"), fillvalue=_MISSING
+    )
+    for message, label in pairs:
+        if message is _MISSING or label is _MISSING:
+            more = "labels than messages" if message is _MISSING else "messages than labels"
+            raise ValueError(f"there are more {more}; give one label for each")
+        yield message, checked_label(label)
+
+
+def checked_label(label: object) -> str:
+    if not isinstance(label, str) or label not in CLASSES:
+        raise ValueError(f'a mail filter\'s labels are "spam" and "ham", not {label!r}')
+    return str(label)
+
+
+def letter_to_count(message: Mail, index: int) -> Letter:
+    try:
+        return read_letter(message)
+    except PastLimitError as error:
+        raise PastLimitError(
+            f"the message at index {index} cannot be counted: {error}; leave it out"
+        ) from None
+
+
+def text_or_note(message: Mail) -> tuple[str | None, str]:
+    """Return a message's text, or else why it is not read."""
+    try:
+        return read_letter(message).text, ""
+    except PastLimitError as error:
+        return None, str(error)

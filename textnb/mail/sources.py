@@ -1,0 +1,181 @@
+"""Finding the messages in files, mailboxes, folders and archives."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
+from typing import IO, Any, NamedTuple
+
+from textnb.io.atomic import PathLike
+from textnb.mail.mime import MAX_BYTES
+
+_PIECE = 1 << 16
+# Past the limit a message is unsure whatever it holds, so no more of it is kept than shows that.
+_MOST_KEPT = MAX_BYTES + 1_000_000
+_COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+# Thunderbird's indexes stand beside its mailboxes.
+_INDEXES = (".msf",)
+
+_DATED = rb"From [^\n]{0,300}? \w{3},? ++\w++ ++\w++ [^\n]{0,20}?\d:\d\d"
+_DATED_ENVELOPE = re.compile(_DATED)
+# A body may have lines that start with "From " too, since not every program escapes them.
+_NEXT_DATED = re.compile(rb"\n(?=%s)" % _DATED)
+_NEXT_UNDATED = re.compile(rb"\n(?=From [^\n]{0,300}+\n[!-9;-~]{1,100}+:)")
+_LOOKAHEAD = 1000
+
+_Opener = Callable[[], Any]
+
+
+class Found(NamedTuple):
+    """A message, or the reason why there is none."""
+
+    name: str  # a path; in an mbox of several, followed by a colon and the message's number
+    data: bytes = b""
+    problem: str = ""
+
+
+def find_messages(path: PathLike) -> Iterator[Found]:
+    """Yield each message of a file, mbox, Maildir, folder or archive; "-" is standard input."""
+    name = os.fspath(path)
+    if name == "-":
+        return _guarded(name, _in_stream(name, sys.stdin.buffer, sys.stdin.buffer.read(_PIECE)))
+    return _in_folder(name) if os.path.isdir(name) else _guarded(name, _in_named_file(name))
+
+
+def _guarded(name: str, messages: Iterator[Found]) -> Iterator[Found]:
+    try:
+        yield from messages
+    except Exception as error:  # Each compression and archive has errors of its own.
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        yield Found(name, problem=f"cannot be read ({reason or type(error).__name__})")
+
+
+def _in_named_file(path: str) -> Iterator[Found]:
+    with ExitStack() as stack:
+        stream, opening = _unpacked(stack.enter_context(open(path, "rb")), stack)
+        members: dict[str, _Opener]
+        if opening.startswith((b"PK\3\4", b"PK\5\6")):
+            archive = stack.enter_context(import_module("zipfile").ZipFile(stream))
+            files = (info for info in archive.infolist() if not info.is_dir())
+            members = {info.filename: partial(archive.open, info) for info in files}
+        elif opening[257:263] in (b"ustar\0", b"ustar ") and b"\0" in opening[:257]:
+            stream.seek(0)
+            tar = stack.enter_context(import_module("tarfile").open(fileobj=stream, mode="r:"))
+            files = (info for info in tar if info.isfile() or info.islnk())
+            members = {info.name: partial(tar.extractfile, info) for info in files}
+        else:
+            yield from _in_stream(path, stream, opening)
+            return
+        yield from _in_archive(path, members)
+
+
+def _in_archive(path: str, members: dict[str, _Opener]) -> Iterator[Found]:
+    places = {name: [p for p in name.split("/") if p not in ("", ".")] for name in members}
+    children: dict[tuple[str, ...], set[str]] = {}
+    for place in places.values():
+        for depth, child in enumerate(place[:-1]):
+            children.setdefault(tuple(place[:depth]), set()).add(child)
+    for name, place in places.items():
+        # An archive of one hidden folder, such as a Maildir's .Junk, is meant to be read.
+        first = int(len(place) > 1 and len(children[()]) == 1 and not _is_maildir(children[()]))
+        steps = range(first, len(place))
+        if all(_is_wanted(place[n], children.get(tuple(place[:n]), ())) for n in steps):
+            yield from _in_member("/".join([path, *place]), members[name])
+
+
+def _in_folder(path: str) -> Iterator[Found]:
+    waiting, seen = [path], set()
+    while waiting:
+        folder = waiting.pop()
+        if (real := os.path.realpath(folder)) in seen:
+            continue
+        seen.add(real)
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            yield Found(folder, problem=f"cannot be read ({error.strerror})")
+            continue
+        folders = {entry.name for entry in entries if _is_folder(entry)}
+        wanted = [entry for entry in entries if _is_wanted(entry.name, folders)]
+        waiting += [entry.path for entry in reversed(wanted) if entry.name in folders]
+        for entry in wanted:
+            if entry.name not in folders:
+                yield from _in_member(entry.path, partial(_regular_file, entry))
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
+def _regular_file(entry: os.DirEntry[str]) -> IO[bytes]:
+    # Opening a pipe would wait for ever.
+    if not entry.is_file() and os.path.exists(entry):
+        raise OSError("it is not a regular file")
+    return open(entry, "rb")
+
+
+def _is_maildir(folders: Collection[str]) -> bool:
+    # An empty one of the three is often lost in copying.
+    return "cur" in folders or ("new" in folders and "tmp" in folders)
+
+
+def _is_wanted(name: str, folders_beside: Collection[str]) -> bool:
+    """Leave out hidden files and a Maildir's other folders: those hold other classes of mail."""
+    if _is_maildir(folders_beside):
+        return name in ("cur", "new")
+    return not (name.startswith(".") or name.lower() in _CLUTTER or name.endswith(_INDEXES))
+
+
+def _in_member(name: str, opener: _Opener) -> Iterator[Found]:
+    def messages() -> Iterator[Found]:
+        with ExitStack() as stack:
+            yield from _in_stream(name, *_unpacked(stack.enter_context(opener()), stack))
+
+    return _guarded(name, messages())
+
+
+def _unpacked(stream: IO[bytes], stack: ExitStack) -> tuple[IO[bytes], bytes]:
+    """Return the stream, decompressed if need be, and the first bytes, which have been read."""
+    opening = stream.read(_PIECE)
+    for magic, module in _COMPRESSIONS.items():
+        if opening.startswith(magic):
+            stream.seek(0)
+            stream = stack.enter_context(import_module(module).open(stream))
+            return stream, stream.read(_PIECE)
+    return stream, opening
+
+
+def _in_stream(name: str, stream: IO[bytes], opening: bytes) -> Iterator[Found]:
+    """Yield the one message, or those of an mbox, holding no more than one at a time.
+
+    `mailbox.mbox` cannot read a pipe or an archive's member, and splits at any "From " line.
+    """
+    separator = None
+    folder, _, file = name.replace(os.sep, "/").rpartition("/")
+    alone = file.lower().endswith(".eml") or (
+        folder.rpartition("/")[2] in ("cur", "new") and not file.lower().endswith("mbox")
+    )
+    if not alone and (first := opening.lstrip(b"\xef\xbb\xbf\r\n")).startswith(b"From "):
+        separator = _NEXT_DATED if _DATED_ENVELOPE.match(first) else _NEXT_UNDATED
+        opening = first
+    held, number, searched = bytearray(opening), 0, 0
+    while True:
+        while separator and (match := separator.search(held, searched)):
+            number += 1
+            yield Found(f"{name}:{number}", bytes(held[: match.end()]))
+            del held[: match.end()]
+            searched = 0
+        if len(held) > _MOST_KEPT + _LOOKAHEAD:
+            if not separator and name != "-":
+                break
+            del held[_MOST_KEPT:-_LOOKAHEAD]
+        searched = max(len(held) - _LOOKAHEAD, 0)
+        if not (piece := stream.read(_PIECE)):
+            break
+        held += piece
+    yield Found(f"{name}:{number + 1}" if number else name, bytes(held))
