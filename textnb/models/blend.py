@@ -13,7 +13,7 @@ from textnb.models.counts import CountTable, Delta, Margins, TermCounts
 from textnb.models.holdout import Batch, Remainder, deal, fold_count, ranks_within
 from textnb.models.labels import Label, memberships
 from textnb.models.rows import Array, Rows
-from textnb.models.sample import Sample
+from textnb.models.sample import LARGEST, Sample, root_sizes
 from textnb.models.tuning import Blend
 from textnb.models.weightings import Recipe
 from textnb.models.weights import Weights
@@ -27,7 +27,6 @@ _SMALLEST_SAMPLE = 100
 _RECENCY = 3
 # The blend is fitted again once this share of the sample is new.
 _RENEWAL = 0.1
-_LARGEST_SCORE = float(np.finfo(np.float16).max)
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,7 @@ class Blender:
         self, batch: Batch, table: CountTable, groups: Callable[[Array], Array]
     ) -> "Blender":
         """Follow a table that has just learned the batch."""
+        first = not self.classes
         blender = self._among(table.classes)
         if len(table.classes) < 2 - self.recipe.multilabel or not blender._capacity():
             return blender
@@ -90,6 +90,9 @@ class Blender:
             ]
         sample = _sampled(batch, members, strata, chosen, table, groups, self.recipe)
         sample = sample._replace(priorities=priorities[chosen], checksums=batch.checksums[chosen])
+        if not first:
+            # A document whose every term is still known without it had been learned before.
+            sample = sample.take(sample.known < batch.documents.lengths[chosen])
         blender = replace(
             blender, arrivals=(*blender.arrivals, sample), changes=blender.changes + sample.size
         )
@@ -123,7 +126,7 @@ class Blender:
     def held_out_scores(self, margins: Margins) -> tuple[Array, Array]:
         """Return the sample's scores and true classes, each as (documents, classes)."""
         sample = Sample.joined([self.sample, *self.arrivals])
-        held = held_out(sample, margins, self.recipe.multilabel, self.calibration.shortest)
+        held = held_out(sample, margins, self.recipe, self.calibration.shortest)
         usable = held.weights > 0
         return held.scores(Blend(*self.calibration[:2]))[usable], held.truth[usable]
 
@@ -181,7 +184,7 @@ class Blender:
             return self
         sample = Sample.joined([self.sample, *self.arrivals])
         if not self.recipe.multilabel:
-            sample = sample.take(sample.truth.any(axis=1).nonzero()[0])
+            sample = sample.take(np.count_nonzero(sample.truth, axis=1) > 0)
         strata = sample.truth.argmax(axis=1) * (not self.recipe.multilabel)
         kept = self._within_quota(strata, sample.priorities, margins)
         bars = np.full(len(self.classes) + 1, np.inf)
@@ -222,12 +225,12 @@ def _sampled(
             batch.documents.take(inside), members.take(inside), table.classes, multilabel
         )
         rest = Remainder.of(table, delta, batch.documents.take(chosen[places]))
-        sample.scored[places] = rest.margins.by_class.documents > 0
+        sample.sizes[places] = root_sizes(table.margins) * (rest.margins.by_class.documents > 0)
         sample.known[places] = known = rest.documents.lengths
         if len(rest.terms):
             sums = rest.sums(recipe, groups(rest.terms))
             if not multilabel:
-                sums -= sums.mean(axis=2, keepdims=True)
+                sums -= sums.mean(axis=2, keepdims=True) * ~recipe.levels[:, None]
             sums *= recipe.length_scale(known).astype(np.float32)[:, None, None]
-            sample.parts[places] = sums.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+            sample.parts[places] = sums.clip(-LARGEST, LARGEST)
     return sample

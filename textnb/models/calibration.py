@@ -9,12 +9,28 @@ from textnb.io.modelfile import Stored, expect
 from textnb.models.counts import Margins
 from textnb.models.labels import Label
 from textnb.models.rows import Array
-from textnb.models.sample import Sample, moved
+from textnb.models.sample import Sample, moved, root_sizes
 from textnb.models.tuning import Blend, HeldOut, tune
 from textnb.models.weightings import Recipe
 
-P = dict(pull=1e4, opull=1.0, tpull=1e3, topull=0.1, q=2, fewest=100, gate=5, cut=0)
+# Stands in for the log prior of a class that the counts did not have at the time.
 _UNSCORED = -60.0
+_FEWEST_TO_TUNE = 100
+# The untuned scores must favour the labels by this many standard deviations before the
+# coefficients are set free, or they would find patterns in noise.
+_CLEAR_SIGNAL = 5.0
+# How firmly coefficients and offsets are drawn to the untuned blend: for classes, for tags.
+_STIFFNESS = 1e4, 1e3
+_OFFSET_PULL = 1.0, 0.1
+_FIXED = 1e9
+# A score counts 1/e if the mix of classes at its time was this unlike the present one.
+_MIX_TOLERANCE = 0.02
+# A sample whose own labels are more unlike the present mix than this cannot judge the blend.
+_UNFAIR = 0.3
+# A tag's F1 is steadied by this many cases at the F1 of all tags.
+_STEADYING = 10
+# A probability of 0.4, which suits an F1 of 0.8: see `_cutoffs`.
+_UNTUNED_CUTOFF = float(np.log(0.4 / 0.6))
 
 
 class Calibration(NamedTuple):
@@ -26,10 +42,14 @@ class Calibration(NamedTuple):
 
     @classmethod
     def untuned(cls, recipe: Recipe, classes: int) -> Self:
-        return cls(recipe.untuned(classes), np.zeros(classes), np.zeros(classes), 1.0, None)
+        cutoffs = np.full(classes, _UNTUNED_CUTOFF)
+        return cls(recipe.untuned(classes), np.zeros(classes), cutoffs, 1.0, None)
 
     def moved(self, old: list[Label], new: list[Label]) -> "Calibration":
-        offsets, cutoffs = moved(self.offsets, old, new), moved(self.cutoffs, old, new)
+        offsets, cutoffs = (
+            moved(self.offsets, old, new),
+            moved(self.cutoffs, old, new, _UNTUNED_CUTOFF),
+        )
         return self._replace(offsets=offsets, cutoffs=cutoffs)
 
     def stored(self) -> Stored:
@@ -66,39 +86,62 @@ def prior_scores(margins: Margins, multilabel: bool) -> Array:
     return scores
 
 
-def held_out(sample: Sample, margins: Margins, multilabel: bool, shortest: float) -> HeldOut:
-    """Return the sample ready for fitting, weighted to the mix of classes that the counts have."""
-    truth = sample.truth & sample.scored
-    weights = np.ones(sample.size)
-    if not multilabel:
-        usable = truth.any(axis=1) & (np.count_nonzero(sample.scored, axis=1) > 1)
-        classes = truth.argmax(axis=1)
-        sampled = np.maximum(np.bincount(classes, usable), 1)
-        weights = usable * margins.by_class.documents[classes] / sampled[classes]
-        weights *= usable.sum() / max(weights.sum(), 1)
-    return HeldOut(
-        np.ascontiguousarray(sample.parts.transpose(1, 0, 2), np.float32),
-        np.where(sample.scored, prior_scores(margins, multilabel), _UNSCORED),
-        truth,
-        weights,
-        fade(sample.known, shortest),
-        multilabel,
-    )
+def _unlikeness(counts: Array, shares: Array) -> Array:
+    """Return how far each row's mix of classes is from the shares, beyond chance: χ² / size."""
+    sizes = np.maximum(counts.sum(axis=-1), 1e-9)
+    distance = ((counts / sizes[..., None] - shares) ** 2 / shares).sum(axis=-1)
+    beyond: Array = np.maximum(distance - 2 * len(shares) / sizes, 0)
+    return beyond
+
+
+def held_out(sample: Sample, margins: Margins, recipe: Recipe, shortest: float) -> HeldOut:
+    """Return the sample ready for fitting the counts as they are now.
+
+    Scores lean toward the classes that were large at the time, so those from a time with another
+    mix of classes count for little.
+    """
+    documents = margins.by_class.documents
+    scored = sample.sizes > 0
+    truth = sample.truth & scored
+    unlikeness = _unlikeness(sample.sizes.astype(np.float32) ** 2, documents / documents.sum())
+    weights = np.exp(-unlikeness / _MIX_TOLERANCE, dtype=float)
+    weights[weights < 0.01] = 0
+    parts = np.array(sample.parts.transpose(1, 0, 2), np.float32, order="C")
+    levels = recipe.anyway(margins)[recipe.shape_of[recipe.levels]]
+    if not recipe.multilabel:
+        weights *= truth.any(axis=1) & (np.count_nonzero(scored, axis=1) > 1)
+        levels -= levels.mean(axis=1, keepdims=True)
+    parts[recipe.levels] *= levels[:, None, :]
+    base = np.where(scored, prior_scores(margins, recipe.multilabel), _UNSCORED)
+    return HeldOut(parts, base, truth, weights, fade(sample.known, shortest), recipe.multilabel)
 
 
 def calibrated(sample: Sample, margins: Margins, recipe: Recipe) -> Calibration:
-    multilabel = recipe.multilabel
-    untuned = Calibration.untuned(recipe, len(margins.by_class.documents))
+    documents = margins.by_class.documents
+    untuned = Calibration.untuned(recipe, len(documents))
     if not sample.size:
         return untuned
-    shortest = max(float(np.sort(sample.known)[sample.size * P["q"] // 100]), 1)
-    held = held_out(sample, margins, multilabel, shortest)
-    if not held.weights.any():
+    shortest = max(float(np.sort(sample.known)[sample.size // 50]), 1)
+    held = held_out(sample, margins, recipe, shortest)
+    sampled, shares = held.weights @ held.truth, documents / documents.sum()
+    if not sampled.any():
         return untuned
-    blend = _fitted(held, Blend(untuned.coefficients, untuned.offsets))
+    blend = Blend(untuned.coefficients, untuned.offsets)
+    tunable = held.weights.sum() >= _FEWEST_TO_TUNE
+    if _unlikeness(sampled, shares) > _UNFAIR:
+        # As when classes arrive one after another: only the last has current scores. It shows
+        # roughly how confident to be, so go half of the way.
+        scale = np.sqrt(_best_scale(held, blend)) if tunable else 1
+        return untuned._replace(coefficients=blend.coefficients * scale)
+    if not recipe.multilabel:
+        corrections = (shares * sampled.sum() + 1) / (sampled + 1)
+        held = replace(held, weights=held.weights * (held.truth @ corrections))
+    if tunable:
+        blend = _fitted(held, blend, sample, margins)
+
     scores = held.scores(blend)
-    cutoffs = _cutoffs(scores, held.truth) if multilabel else untuned.cutoffs
-    if multilabel:
+    cutoffs = _cutoffs(scores, held.truth) if recipe.multilabel and tunable else untuned.cutoffs
+    if recipe.multilabel:
         right = (chosen_tags(scores, cutoffs) == sample.truth).all(axis=1)
     else:
         right = sample.truth[np.arange(sample.size), scores.argmax(axis=1)]
@@ -111,32 +154,58 @@ def chosen_tags(scores: Array, cutoffs: Array | float) -> Array:
     return given
 
 
-def _fitted(held: HeldOut, untuned: Blend) -> Blend:
-    count = np.count_nonzero(held.weights)
-    if count < P["fewest"]:
-        return untuned
-    whole = np.einsum("p,pdc->dc", untuned.coefficients.astype(np.float32), held.parts)
-    if _signal(whole, held) < P["gate"]:
-        # Free coefficients would find patterns in noise; only the confidence is set.
-        scale = tune(replace(held, parts=whole[None]), np.ones(1), 3, 1e9).coefficients[0]
-        return untuned._replace(coefficients=untuned.coefficients * max(scale, 0.05))
-    # The untuned blend is one more part, so its scale can move freely while its proportions
-    # are held to.
-    stiffness = P["tpull"] if held.multilabel else P["pull"]
-    pulls = stiffness / count * (held.parts.var(axis=(1, 2)) + 1e-3)
-    centre = np.append(np.zeros(len(pulls)), 1)
-    held = replace(held, parts=np.concatenate([held.parts, whole[None]]))
-    offset_pull = P["topull"] if held.multilabel else P["opull"]
-    fitted, offsets = tune(held, centre, np.append(pulls, 30), offset_pull, signed=True)
-    return Blend(fitted[:-1] + fitted[-1] * untuned.coefficients, offsets)
+def _whole(held: HeldOut, blend: Blend) -> Array:
+    whole: Array = np.einsum("p,pdc->dc", blend.coefficients.astype(np.float32), held.parts)
+    return whole
+
+
+def _best_scale(held: HeldOut, blend: Blend) -> float:
+    fitted = tune(replace(held, parts=_whole(held, blend)[None]), np.ones(1), 3, _FIXED)
+    return max(float(fitted.coefficients[0]), 0.05)
+
+
+def _fitted(held: HeldOut, untuned: Blend, sample: Sample, margins: Margins) -> Blend:
+    whole = _whole(held, untuned)
+    if _signal(whole, held) < _CLEAR_SIGNAL:
+        return untuned._replace(coefficients=untuned.coefficients * _best_scale(held, untuned))
+    then, now = sample.sizes.astype(np.float32) ** 2, root_sizes(margins).astype(np.float32) ** 2
+    # Scores from a much smaller model, such as one shard of many, say less about this one.
+    growth = max(now.sum() / np.average(then.sum(axis=1), weights=held.weights), 1)
+    # When batches hold one class each, the sizes of the classes at the time give the label away.
+    # Offered as a part, and then discarded, they keep the real parts from being used to read them.
+    drift = np.log((then + 1) / (now + 1)) * (then > 0)
+    spreads = held.parts.var(axis=(1, 2)) + 1e-3
+    pulls = _STIFFNESS[held.multilabel] / held.weights.sum() * spreads * growth**1.5
+    # The untuned blend is a part too, so its scale moves freely while its proportions are held to.
+    coefficients, offsets = tune(
+        replace(held, parts=np.concatenate([held.parts, [whole, drift]])),
+        np.append(np.zeros(len(pulls)), [1, 0]),
+        np.append(pulls, [30, 1e-3]),
+        _OFFSET_PULL[held.multilabel] * growth**2,
+        signed=True,
+    )
+    return Blend(coefficients[:-2] + coefficients[-2] * untuned.coefficients, offsets)
 
 
 def _signal(scores: Array, held: HeldOut) -> float:
     """Return by how many standard deviations the scores favour the true labels over chance."""
-    scores, truth = scores - scores.mean(axis=0), held.truth - held.truth.mean(axis=0)
-    agreement = (scores * truth).sum(axis=1)
-    return float(agreement.sum() / np.sqrt((agreement**2).sum() + 1e-12))
+    weights = held.weights / held.weights.sum()
+    scores, truth = scores - weights @ scores, held.truth - weights @ held.truth
+    agreement = (scores * truth).sum(axis=1) * weights
+    return float(agreement.sum() / np.sqrt((agreement**2).sum() + 1e-30))
 
 
 def _cutoffs(scores: Array, truth: Array) -> Array:
-    return np.full(truth.shape[1], np.log(0.4 / 0.6))
+    """Return the log-odds from which to give each tag.
+
+    With calibrated probabilities, F1 is highest at a threshold of half that F1. A rare tag's F1
+    is drawn toward that of all tags.
+    """
+    cutoffs = np.zeros(truth.shape[1])
+    for _ in range(3):
+        given = chosen_tags(scores, cutoffs)
+        hits, sizes = 2 * (given & truth).sum(axis=0), given.sum(axis=0) + truth.sum(axis=0)
+        f1 = (hits + _STEADYING * hits.sum() / sizes.sum()) / (sizes + _STEADYING)
+        threshold = np.maximum(f1 / 2, 0.1)
+        cutoffs = np.log(threshold / (1 - threshold))
+    return cutoffs

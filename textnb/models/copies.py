@@ -5,8 +5,8 @@ import numpy as np
 from textnb.models.rows import Array, Rows
 
 _HASHES = 16
-# Documents are near copies if this many hashes agree: they share about 70% of their terms.
-_AGREEING = 11
+# Documents are near copies if this many hashes agree: they share about 75% of their terms.
+_AGREEING = 12
 _MULTIPLIERS = np.array([pow(0x9E3779B1, 3 * n + 2, 2**32) for n in range(_HASHES)], np.uint32)
 _BLOCK_ENTRIES = 1 << 16
 

@@ -108,13 +108,17 @@ class Remainder(NamedTuple):
         return cls(documents, terms, counts, margins)
 
     def sums(self, recipe: Recipe, groups: Array) -> Array:
-        """Return (documents, parts, classes): each document's sum of each part's weights."""
+        """Return (documents, parts, classes): each document's sum of each part's weights.
+
+        A level part is left as its sum of strengths, to be shaped by the margins of the day.
+        """
         rows, height = self.counts.by_class, self.documents.height
         strengths, seen, anyway = recipe.derive(self.counts, groups, self.margins)
         classes = anyway.shape[1]
         strengths = strengths.T.astype(np.float32, order="C")
         documents = self.documents.matrix(rows.height).astype(np.float32)
-        sums = (documents @ strengths)[:, :, None] * anyway[recipe.shape_of].astype(np.float32)
+        anyway = np.where(recipe.levels[:, None], 1, anyway[recipe.shape_of])
+        sums: Array = (documents @ strengths)[:, :, None] * anyway.astype(np.float32)
 
         # Each count adds to one class of every document that holds its term.
         holders = documents.tocsc()

@@ -5,15 +5,24 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from textnb.io.modelfile import Stored
+from textnb.models.counts import Margins
 from textnb.models.labels import Label
 from textnb.models.rows import Array
+
+LARGEST = float(np.finfo(np.float16).max)
+
+
+def root_sizes(margins: Margins) -> Array:
+    """Return the root of each class's documents, which half precision has the range for."""
+    roots: Array = np.sqrt(margins.by_class.documents).clip(0, LARGEST).astype(np.float16)
+    return roots
 
 
 class Sample(NamedTuple):
     """Scores and labels of some training documents; never their terms."""
 
     parts: Array  # (documents, parts, classes), float16
-    scored: Array  # (documents, classes): the classes that the counts had at the time
+    sizes: Array  # (documents, classes): `root_sizes` at the time; 0 for a class left empty
     truth: Array  # (documents, classes)
     known: Array  # the number of known terms
     priorities: Array  # the lowest are kept
@@ -23,7 +32,7 @@ class Sample(NamedTuple):
     def empty(cls, documents: int, parts: int, classes: int) -> Self:
         return cls(
             np.zeros((documents, parts, classes), np.float16),
-            np.zeros((documents, classes), bool),
+            np.zeros((documents, classes), np.float16),
             np.zeros((documents, classes), bool),
             np.zeros(documents, np.uint32),
             np.zeros(documents),
@@ -45,8 +54,8 @@ class Sample(NamedTuple):
         """Return the sample with a column for each of the new classes."""
         if old == new:
             return self
-        parts, scored, truth = (moved(array, old, new) for array in self[:3])
-        return self._replace(parts=parts, scored=scored, truth=truth)
+        parts, sizes, truth = (moved(array, old, new) for array in self[:3])
+        return self._replace(parts=parts, sizes=sizes, truth=truth)
 
     def stored(self) -> Stored:
         return Stored({}, self.take(self.priorities.argsort(kind="stable"))._asdict())
@@ -56,7 +65,7 @@ class Sample(NamedTuple):
         size = len(stored.array("known", "u", None))
         return cls(
             stored.array("parts", "f", size, parts, classes),
-            stored.array("scored", "b", size, classes),
+            stored.array("sizes", "f", size, classes, low=0),
             stored.array("truth", "b", size, classes),
             stored.array("known", "u", size),
             stored.array("priorities", "f", size),

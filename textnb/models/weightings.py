@@ -22,6 +22,13 @@ class Group(IntEnum):
     STEM = 3
 
 
+def class_sizes(margins: Margins) -> Array:
+    """Return each class's amount of text, against the average."""
+    occurrences = margins.by_class.occurrences + 1
+    sizes: Array = occurrences * (len(occurrences) / occurrences.sum())
+    return sizes
+
+
 class Profile:
     """What the weightings ask of some terms. Arrays are by term, or by entry of the counts."""
 
@@ -29,8 +36,7 @@ class Profile:
         self.rows, self.margins = counts.by_class, margins
         self.lengths = self.rows.lengths
         self.holders = counts.everywhere.astype(float)
-        occurrences = margins.by_class.occurrences + 1
-        self.sizes = occurrences * (len(occurrences) / occurrences.sum())
+        self.sizes = class_sizes(margins)
         # The counts as they would be if every class had as much text.
         self.rates = self.rows.values / self.sizes.take(self.rows.columns)
         self.total_rates = segment_sums(self.rates, self.rows.bounds)
@@ -66,12 +72,26 @@ class Profile:
         shares: Array = self.rows.values / self.by_entry(self.holders)
         return shares
 
+    @cached_property
+    def largest_share(self) -> Array:
+        largest = np.zeros(self.rows.height)
+        np.maximum.at(largest, self.rows.owners(), self.shares)
+        largest *= self.trust
+        return largest
+
+    @cached_property
+    def overlaps(self) -> Array:
+        """`shares`, times the share of the tag's documents that hold the term."""
+        tagged = (self.margins.by_class.documents + 3).take(self.rows.columns)
+        overlaps: Array = self.shares * self.rows.values / tagged
+        return overlaps
+
 
 class Shape(NamedTuple):
     """How a term's weight varies across the classes: `seen` where it has counts, plus `anyway`."""
 
-    seen: Callable[[Profile], Array | float] = lambda profile: 0.0
-    anyway: Callable[[Profile], Array | float] | None = None
+    seen: Callable[[Profile], Array] | None = None
+    anyway: Callable[[Margins], Array | float] | None = None
 
 
 class Part(NamedTuple):
@@ -128,12 +148,21 @@ class Recipe:
             row[:] = part.strength(profile)
         strengths *= groups == self._groups
         seen = np.empty((len(self.shapes), len(profile.rates)))
-        anyway = np.zeros((len(self.shapes), len(profile.sizes)))
-        for number, shape in enumerate(self.shapes):
-            seen[number] = shape.seen(profile)
+        for row, shape in zip(seen, self.shapes, strict=True):
+            row[:] = shape.seen(profile) if shape.seen else 0
+        return Derived(strengths, seen, self.anyway(margins))
+
+    def anyway(self, margins: Margins) -> Array:
+        anyway = np.zeros((len(self.shapes), len(margins.by_class.documents)))
+        for row, shape in zip(anyway, self.shapes, strict=True):
             if shape.anyway:
-                anyway[number] = shape.anyway(profile)
-        return Derived(strengths, seen, anyway)
+                row[:] = shape.anyway(margins)
+        return anyway
+
+    @cached_property
+    def levels(self) -> Array:
+        """Mark the parts whose shape is the same for all terms, and follows from the margins."""
+        return np.array([part.shape.seen is None for part in self.parts])
 
     def blended(
         self, counts: TermCounts, groups: Array, margins: Margins, coefficients: Array
@@ -164,7 +193,7 @@ def complement(alpha: float) -> Shape:
 _SHARP, _SMOOTH = multinomial(0.3), multinomial(3)
 _AGAINST, _FAINTLY_AGAINST = complement(3), complement(30)
 # Lets the blend undo the favour that large classes get from having met more terms.
-_CLASS_SIZE = Shape(anyway=lambda p: np.log(p.sizes))
+_CLASS_SIZE = Shape(anyway=lambda margins: np.log(class_sizes(margins)))
 
 CLASSES = Recipe(
     (
@@ -185,26 +214,32 @@ CLASSES = Recipe(
 )
 
 # How much likelier the tag is among the term's documents than among all.
-_LIFT = Shape(
-    lambda p: p.shares, lambda p: -p.margins.by_class.documents / max(p.margins.documents, 1)
-)
+_LIFT = Shape(lambda p: p.shares, lambda m: -m.by_class.documents / max(m.documents, 1))
 _SQUARED_SHARE = Shape(lambda p: p.shares**2)
 # A term that speaks for one tag speaks against all the others.
-_EVERY_TAG = Shape(anyway=lambda p: 1.0)
-_LOG_COUNT = Shape(lambda p: np.log1p(p.rows.values / 3))
-_COSINE = Shape(
-    lambda p: np.sqrt(
-        p.shares * p.rows.values / (p.margins.by_class.documents + 3).take(p.rows.columns)
-    )
-)
+_EVERY_TAG = Shape(anyway=lambda margins: 1.0)
+_COSINE = Shape(lambda p: np.sqrt(p.overlaps))
+_OVERLAP = Shape(lambda p: p.overlaps)
+_SQUARED_OVERLAP = Shape(lambda p: p.overlaps**2)
 
 TAGS = Recipe(
     (
-        *(Part(group, _LIFT, lambda p: p.trust, 6) for group in Group),
-        *(Part(group, _SQUARED_SHARE, lambda p: p.trust**2) for group in Group),
-        *(Part(group, _EVERY_TAG, lambda p: p.purity) for group in Group),
-        Part(Group.WORD, _LOG_COUNT, lambda p: p.purity),
+        Part(Group.WORD, _LIFT, lambda p: p.trust, 4),
+        Part(Group.WORD, _LIFT, lambda p: p.commonness),
+        Part(Group.WORD, _SQUARED_SHARE, lambda p: p.trust**2),
         Part(Group.WORD, _COSINE, lambda p: p.purity),
+        Part(Group.WORD, _SQUARED_OVERLAP, lambda p: 1.0),
+        Part(Group.WORD, _SHARP, lambda p: p.purity, 1.6),
+        Part(Group.WORD, _EVERY_TAG, lambda p: p.largest_share, -1.3),
+        Part(Group.NGRAM, _LIFT, lambda p: p.trust, 4),
+        Part(Group.NGRAM, _LIFT, lambda p: p.commonness),
+        Part(Group.NGRAM, _SQUARED_SHARE, lambda p: p.trust**2, 1.5),
+        Part(Group.NGRAM, _SQUARED_SHARE, lambda p: p.commonness),
+        Part(Group.NGRAM, _EVERY_TAG, lambda p: p.largest_share),
+        Part(Group.NGRAM, _EVERY_TAG, lambda p: 1.0),
+        Part(Group.GAPPED, _SQUARED_SHARE, lambda p: p.trust**2, 1),
+        Part(Group.STEM, _LIFT, lambda p: p.trust, 5),
+        Part(Group.STEM, _OVERLAP, lambda p: 1.0),
     ),
     multilabel=True,
 )

@@ -101,7 +101,7 @@ class TermFinder:
                 np.ones(len(kept), np.int8),
             )
         bits = len(vocabulary).bit_length()
-        floors = np.arange(0, len(bounds) << bits, 1 << bits, index_type(len(bounds) << bits))
+        floors = np.arange(0, len(bounds) << bits, 1 << bits, dtype=index_type(len(bounds) << bits))
         owners = floors[:-1].repeat(bounds[1:] - bounds[:-1])
         parts = [owners | numbers for numbers in ngrams]
         if scanned.extras:

@@ -1,0 +1,124 @@
+"""The default model tunes itself honestly, whatever order and state its data comes in."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import textnb
+from textnb import TextClassifier
+from textnb.models import holdout
+
+CLASSES = 3
+
+
+def corpus(size, seed, signal=0.12):
+    """Zipf words, a few of each text's drawn from a vocabulary that its class favours."""
+    random = np.random.default_rng(seed)
+    labels = random.integers(CLASSES, size=size)
+    words = random.zipf(1.3, (size, 20)) % 3000
+    telling = random.random(words.shape) < signal
+    words = np.where(telling, (words + 7 + 11 * labels[:, None]) % 3000, words)
+    return [" ".join(f"w{word}" for word in row) for row in words], labels.tolist()
+
+
+TRAIN, TEST = corpus(3000, 1), corpus(3000, 2)
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return textnb.evaluate(TextClassifier().fit(*TRAIN), *TEST)
+
+
+def assert_as_good(model, reference, points=2.0):
+    result = textnb.evaluate(model, *TEST)
+    assert result.accuracy > reference.accuracy - points / 100
+    assert result.calibration_error < 0.08
+
+
+def pick(rows):
+    return [TRAIN[0][row] for row in rows], [TRAIN[1][row] for row in rows]
+
+
+def test_held_out_accuracy_foretells_the_test_set(reference):
+    assert TextClassifier().fit(*TRAIN).held_out_accuracy_ == pytest.approx(
+        reference.accuracy, abs=0.03
+    )
+    assert reference.calibration_error < 0.04
+
+
+def test_fitting_is_deterministic_and_indifferent_to_sorting(reference, tmp_path):
+    for name in "ab":
+        TextClassifier().fit(*TRAIN).save(tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    assert_as_good(TextClassifier().fit(*pick(np.argsort(TRAIN[1]))), reference, 1)
+
+
+@pytest.mark.parametrize(("size", "slack"), [(40, 0.2), (300, 0.08), (3000, 0.03)])
+def test_random_labels_are_held_out_at_chance(size, slack):
+    model = TextClassifier().fit(*corpus(size, 3, signal=0))
+    assert model.held_out_accuracy_ < 1 / CLASSES + slack
+    assert size < 100 or model.predict_proba(TEST[0]).max(axis=1).mean() < 0.42
+
+
+@pytest.mark.parametrize("suffix", ["", " thanks"])
+def test_copies_do_not_flatter_the_blend(reference, suffix):
+    model = TextClassifier().fit(TRAIN[0] + [text + suffix for text in TRAIN[0]], TRAIN[1] * 2)
+    assert model.held_out_accuracy_ < reference.accuracy + 0.03
+    assert_as_good(model, reference)
+
+
+def test_copies_stay_together_in_a_stream_too_long_to_keep(reference, monkeypatch):
+    monkeypatch.setattr(holdout, "_POOL_DOCUMENTS", 5000)
+    model = TextClassifier().fit(TRAIN[0] * 4, TRAIN[1] * 4)
+    assert model.held_out_accuracy_ < reference.accuracy + 0.05
+
+
+def test_learning_the_same_texts_again_does_not_flatter_it(reference):
+    assert_as_good(TextClassifier().fit(*TRAIN).partial_fit(*TRAIN), reference)
+
+
+def test_the_blend_follows_a_model_that_is_saved_between_batches(reference, tmp_path):
+    model = TextClassifier().fit(*pick(range(100)))
+    for start in range(100, 3000, 290):
+        model.save(tmp_path / "m.nb")
+        model = textnb.load(tmp_path / "m.nb").partial_fit(*pick(range(start, start + 290)))
+    assert_as_good(model, reference)
+
+
+def test_the_blend_follows_merged_shards(reference):
+    model = TextClassifier()
+    for shard in range(10):
+        model.merge(TextClassifier().fit(*pick(range(shard, 3000, 10))))
+    assert_as_good(model, reference, 4)
+
+
+@pytest.mark.parametrize("rounds", [1, 5])
+def test_batches_of_one_class_do_not_mislead_it(reference, rounds):
+    model = TextClassifier()
+    for rows in np.array_split(np.arange(3000), rounds):
+        for label in range(CLASSES):
+            model.partial_fit(*pick([row for row in rows if TRAIN[1][row] == label]))
+    assert textnb.evaluate(model, *TEST).accuracy > reference.accuracy - 0.05
+
+
+def test_forgetting_takes_the_texts_out_of_the_tuning_too(reference):
+    texts, labels = corpus(2000, 4)
+    wrong = [(label + 1) % CLASSES for label in labels]
+    model = TextClassifier().fit(TRAIN[0] + texts, TRAIN[1] + wrong).forget(texts, wrong)
+    assert len(model.stored().arrays["learned/blend/sample/known"]) <= len(TRAIN[0])
+
+
+def test_a_loaded_model_goes_on_learning_as_the_original_would(tmp_path):
+    model = TextClassifier().fit(*pick(range(1000))).partial_fit(*pick(range(1000, 1020)))
+    model.save(tmp_path / "m.nb")
+    loaded = textnb.load(tmp_path / "m.nb").partial_fit(*pick(range(1020, 1500)))
+    expected = model.partial_fit(*pick(range(1020, 1500))).predict_proba(TEST[0])
+    assert_allclose(loaded.predict_proba(TEST[0]), expected, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("sms_spam", 0.985), ("trec", 0.86), ("thucnews", 0.87)]
+)
+def test_real_corpora(data_dir, name, least):
+    train, test = (textnb.read(data_dir / name / f"{part}.jsonl.gz") for part in ("train", "test"))
+    assert TextClassifier().fit(*train.texts_and_labels()).score(*test.texts_and_labels()) > least
