@@ -92,16 +92,29 @@ def test_the_blend_follows_merged_shards(reference):
     assert_as_good(model, reference, 4)
 
 
-@pytest.mark.parametrize("rounds", [1, 5])
-def test_batches_of_one_class_do_not_mislead_it(reference, rounds):
-    model = TextClassifier()
+def one_class_at_a_time(rounds):
     for rows in np.array_split(np.arange(3000), rounds):
         for label in range(CLASSES):
-            model.partial_fit(*pick([row for row in rows if TRAIN[1][row] == label]))
-    assert textnb.evaluate(model, *TEST).accuracy > reference.accuracy - 0.05
+            yield pick([row for row in rows if TRAIN[1][row] == label])
 
 
-def test_forgetting_takes_the_texts_out_of_the_tuning_too(reference):
+def test_the_blend_follows_batches_of_one_class_each(reference):
+    model = TextClassifier()
+    for batch in one_class_at_a_time(5):
+        model.partial_fit(*batch)
+    assert_as_good(model, reference)
+
+
+def test_classes_that_never_mix_get_the_untuned_blend():
+    grown, untuned = TextClassifier(), TextClassifier()
+    for batch in one_class_at_a_time(1):
+        grown.partial_fit(*batch)
+        untuned.merge(TextClassifier().partial_fit(*batch))
+    assert grown.held_out_accuracy_ is untuned.held_out_accuracy_ is None
+    assert (grown.predict(TEST[0]) == untuned.predict(TEST[0])).mean() > 0.97
+
+
+def test_forgetting_takes_the_texts_out_of_the_tuning_too():
     texts, labels = corpus(2000, 4)
     wrong = [(label + 1) % CLASSES for label in labels]
     model = TextClassifier().fit(TRAIN[0] + texts, TRAIN[1] + wrong).forget(texts, wrong)

@@ -25,8 +25,8 @@ _SMALLEST_SAMPLE = 100
 # A document's chance of a place in the sample grows with this power of the model's size when it
 # was scored, so the sample keeps to the later part of the model's life.
 _RECENCY = 3
-# The blend is fitted again once this share of the sample is new.
-_RENEWAL = 0.1
+# The blend is fitted again once this share of the model's documents has come or gone.
+_RENEWAL = 0.02
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Blender:
     sample: Sample
     bars: Array  # by stratum: the priority to beat for a place in the sample
     arrivals: tuple[Sample, ...] = ()  # scored since the last fit
-    changes: int = 0  # documents that have entered or left since the last fit
+    changes: int = 0  # documents learned or forgotten since the last fit
 
     @classmethod
     def untuned(cls, recipe: Recipe, classes: list[Label]) -> Self:
@@ -79,7 +79,7 @@ class Blender:
         priorities = np.log(draws) - _RECENCY * np.log(table.margins.documents)
         chosen = (priorities < blender.bars.take(strata)).nonzero()[0]
         if not len(chosen):
-            return blender
+            return blender._renewed(table.margins, len(batch.labels))
         if len(chosen) > 1:
             distinct = np.unique(
                 strata[chosen].astype(np.int64) << 32 | batch.checksums[chosen], return_index=True
@@ -93,35 +93,25 @@ class Blender:
         if not first:
             # A document whose every term is still known without it had been learned before.
             sample = sample.take(sample.known < batch.documents.lengths[chosen])
-        blender = replace(
-            blender, arrivals=(*blender.arrivals, sample), changes=blender.changes + sample.size
+        return replace(blender, arrivals=(*blender.arrivals, sample))._renewed(
+            table.margins, len(batch.labels)
         )
-        return blender._renewed(table.margins)
 
     def forgot(self, checksums: Array, table: CountTable) -> "Blender":
         """Follow a table that has just forgotten the documents with these checksums."""
         blender = self._among(table.classes)
-        samples = [blender.sample, *blender.arrivals]
-        gone = [np.isin(sample.checksums, checksums) for sample in samples]
-        if changes := sum(map(np.count_nonzero, gone)):
-            sample, *arrivals = (s.take(~g) for s, g in zip(samples, gone, strict=True))
-            blender = replace(
-                blender,
-                sample=sample,
-                arrivals=tuple(arrivals),
-                changes=blender.changes + int(changes),
-            )
-        return blender._renewed(table.margins)
-
-    def merged(self, other: "Blender", table: CountTable) -> "Blender":
-        """Follow a table that has just had the other's table added."""
-        ours, theirs = self._among(table.classes), other._among(table.classes)
-        arrivals = (*ours.arrivals, theirs.sample, *theirs.arrivals)
-        changes = ours.changes + sum(sample.size for sample in (theirs.sample, *theirs.arrivals))
-        calibration = theirs.calibration if ours.calibration.accuracy is None else ours.calibration
-        return replace(ours, arrivals=arrivals, changes=changes, calibration=calibration)._renewed(
-            table.margins
+        sample, *arrivals = (s.without(checksums) for s in (blender.sample, *blender.arrivals))
+        return replace(blender, sample=sample, arrivals=tuple(arrivals))._renewed(
+            table.margins, len(checksums)
         )
+
+    def merged(self, other: "Blender", table: CountTable, added: int) -> "Blender":
+        """Follow a table that has just had the other's `added` documents added."""
+        larger, smaller = (self, other) if 2 * added <= table.margins.documents else (other, self)
+        larger, smaller = larger._among(table.classes), smaller._among(table.classes)
+        arrivals = (*larger.arrivals, smaller.sample, *smaller.arrivals)
+        changes = min(added, table.margins.documents - added)
+        return replace(larger, arrivals=arrivals)._renewed(table.margins, changes)
 
     def held_out_scores(self, margins: Margins) -> tuple[Array, Array]:
         """Return the sample's scores and true classes, each as (documents, classes)."""
@@ -179,10 +169,13 @@ class Blender:
         sample = Sample.joined([self.sample, *self.arrivals]).moved(self.classes, classes)
         return replace(blender, calibration=calibration, sample=sample, changes=self.changes)
 
-    def _renewed(self, margins: Margins) -> "Blender":
-        if self.changes <= _RENEWAL * self.sample.size or not self.classes:
-            return self
+    def _renewed(self, margins: Margins, changes: int) -> "Blender":
+        changes += self.changes
+        if changes <= _RENEWAL * margins.documents or not self.classes:
+            return replace(self, changes=changes)
         sample = Sample.joined([self.sample, *self.arrivals])
+        if not sample.size:
+            return replace(self, arrivals=(), changes=0)
         if not self.recipe.multilabel:
             sample = sample.take(np.count_nonzero(sample.truth, axis=1) > 0)
         strata = sample.truth.argmax(axis=1) * (not self.recipe.multilabel)

@@ -9,7 +9,7 @@ from textnb.io.modelfile import Stored, expect
 from textnb.models.counts import Margins
 from textnb.models.labels import Label
 from textnb.models.rows import Array
-from textnb.models.sample import Sample, moved, root_sizes
+from textnb.models.sample import Sample, moved
 from textnb.models.tuning import Blend, HeldOut, tune
 from textnb.models.weightings import Recipe
 
@@ -168,23 +168,21 @@ def _fitted(held: HeldOut, untuned: Blend, sample: Sample, margins: Margins) -> 
     whole = _whole(held, untuned)
     if _signal(whole, held) < _CLEAR_SIGNAL:
         return untuned._replace(coefficients=untuned.coefficients * _best_scale(held, untuned))
-    then, now = sample.sizes.astype(np.float32) ** 2, root_sizes(margins).astype(np.float32) ** 2
+    then = (sample.sizes.astype(np.float32) ** 2).sum(axis=1)
     # Scores from a much smaller model, such as one shard of many, say less about this one.
-    growth = max(now.sum() / np.average(then.sum(axis=1), weights=held.weights), 1)
-    # When batches hold one class each, the sizes of the classes at the time give the label away.
-    # Offered as a part, and then discarded, they keep the real parts from being used to read them.
-    drift = np.log((then + 1) / (now + 1)) * (then > 0)
-    spreads = held.parts.var(axis=(1, 2)) + 1e-3
-    pulls = _STIFFNESS[held.multilabel] / held.weights.sum() * spreads * growth**1.5
+    growth = max(margins.by_class.documents.sum() / np.average(then, weights=held.weights), 1)
+    doubt = growth**1.5
+    spreads = held.parts.var(axis=(1, 2)) + 1e-3 * doubt
+    pulls = _STIFFNESS[held.multilabel] / held.weights.sum() * spreads * doubt
     # The untuned blend is a part too, so its scale moves freely while its proportions are held to.
     coefficients, offsets = tune(
-        replace(held, parts=np.concatenate([held.parts, [whole, drift]])),
-        np.append(np.zeros(len(pulls)), [1, 0]),
-        np.append(pulls, [30, 1e-3]),
-        _OFFSET_PULL[held.multilabel] * growth**2,
+        replace(held, parts=np.concatenate([held.parts, [whole]])),
+        np.append(np.zeros(len(pulls)), 1),
+        np.append(pulls, 30),
+        _OFFSET_PULL[held.multilabel] * doubt,
         signed=True,
     )
-    return Blend(coefficients[:-2] + coefficients[-2] * untuned.coefficients, offsets)
+    return Blend(coefficients[:-1] + coefficients[-1] * untuned.coefficients, offsets)
 
 
 def _signal(scores: Array, held: HeldOut) -> float:

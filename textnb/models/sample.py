@@ -50,6 +50,10 @@ class Sample(NamedTuple):
     def take(self, rows: Array) -> "Sample":
         return Sample(*(array[rows] for array in self))
 
+    def without(self, checksums: Array) -> "Sample":
+        gone = np.isin(self.checksums, checksums)
+        return self.take(~gone) if gone.any() else self
+
     def moved(self, old: list[Label], new: list[Label]) -> "Sample":
         """Return the sample with a column for each of the new classes."""
         if old == new:

@@ -166,7 +166,7 @@ class Update:
 
     def merge(self, other: Memory) -> None:
         memory = self.memory
-        if not other.table.margins.documents:
+        if not (added := other.table.margins.documents):
             return
         self._expect_labels(other.multilabel)
         terms = other.table.terms()
@@ -174,7 +174,7 @@ class Update:
         self._own_table()
         memory.table.absorb(other.table, terms, numbers)
         if memory.blender and other.blender:
-            memory.blender = memory.blender.merged(other.blender, memory.table)
+            memory.blender = memory.blender.merged(other.blender, memory.table, added)
         self._limit_terms()
 
     def _committed(self, texts: Any, labels: Any, sign: int) -> Iterator[Batch]:
