@@ -25,8 +25,8 @@ _OFFSET_PULL = 1.0, 0.1
 _FIXED = 1e9
 # A score counts 1/e if the mix of classes at its time was this unlike the present one.
 _MIX_TOLERANCE = 0.02
-# A sample whose own labels are more unlike the present mix than this cannot judge the blend.
-_UNFAIR = 0.3
+# A sample cannot judge the blend if classes with this share of the documents are all but absent.
+_MOST_ABSENT = 0.05
 # A tag's F1 is steadied by this many cases at the F1 of all tags.
 _STEADYING = 10
 # A probability of 0.4, which suits an F1 of 0.8: see `_cutoffs`.
@@ -128,13 +128,14 @@ def calibrated(sample: Sample, margins: Margins, recipe: Recipe) -> Calibration:
         return untuned
     blend = Blend(untuned.coefficients, untuned.offsets)
     tunable = held.weights.sum() >= _FEWEST_TO_TUNE
-    if _unlikeness(sampled, shares) > _UNFAIR:
+    due = shares * sampled.sum()
+    if shares[sampled < 0.15 * due - 1].sum() > _MOST_ABSENT:
         # As when classes arrive one after another: only the last has current scores. It shows
         # roughly how confident to be, so go half of the way.
         scale = np.sqrt(_best_scale(held, blend)) if tunable else 1
         return untuned._replace(coefficients=blend.coefficients * scale)
     if not recipe.multilabel:
-        corrections = (shares * sampled.sum() + 1) / (sampled + 1)
+        corrections = (due + 1) / (sampled + 1)
         held = replace(held, weights=held.weights * (held.truth @ corrections))
     if tunable:
         blend = _fitted(held, blend, sample, margins)
