@@ -55,6 +55,7 @@ def test_version_and_overview(run):
         ("train spam.csv -o -", 2, "file name"),
         ("train spam.csv -o nowhere/m.nb", 1, "no folder nowhere"),
         ("train spam.csv -o .", 1, "is a folder"),
+        ("train spam.csv -o models/", 1, "is a folder"),
         ("train missing.csv -o m.nb", 1, "missing.csv: No such file"),
         ("train spam.csv -o m.nb --text body", 1, "one of 'text', 'label'"),
         ("train spam.csv -o m.nb --model forest", 1, "multinomial"),

@@ -17,6 +17,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
+    # NumPy's linear algebra has little to do here, and starting its threads delays every command.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments[:1] == ["mail"]:
         # Mail delivery has exit statuses of its own, and must pass a message on whatever happens.
         return int(import_module("textnb.cli.mail").main(arguments[1:]))

@@ -1,6 +1,7 @@
 """`--scheduler`: each file is a task for a Dask worker."""
 
 import io
+import logging
 import os
 from argparse import Namespace
 from collections import deque
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
-from textnb.cli.console import UsageError, with_progress
+from textnb.cli.console import UsageError, note, with_progress
 from textnb.cli.feeding import examples_for, feed, on_usable_rows, open_examples
 from textnb.cli.models import decide_as_asked, open_model
 from textnb.cli.predicting import write_answers
@@ -25,6 +26,8 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def _connected(args: Namespace) -> Iterator[Any]:
     distributed = require("distributed", "dask", "--scheduler")
+    # Dask logs a traceback for each fault that is reported below in a line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(args.scheduler, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
@@ -33,6 +36,8 @@ def _connected(args: Namespace) -> Iterator[Any]:
             "start one with `dask scheduler`, and pass the address that it prints"
         ) from error
     with client:
+        if not client.nthreads():
+            note(args, f"waiting for a worker; start one with `dask worker {args.scheduler}`")
         try:
             yield client
         except distributed.KilledWorker as error:

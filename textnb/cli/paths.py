@@ -43,7 +43,7 @@ def check_output(output: str, inputs: Sequence[str]) -> None:
                 raise UsageError(f"{name} is also an input, and would be lost; write elsewhere")
     if output == "-":
         return
-    if target.is_dir():
+    if target.is_dir() or output.endswith(("/", os.sep)):
         raise ValueError(f"{output} is a folder; name a file to write")
     if identity or not os.path.exists(output):
         folder = os.path.dirname(output) or "."

@@ -57,7 +57,7 @@ class ColumnFinder:
         if known and len(known) < len(old):
             raise self._error(f"lacks some of the model's text columns, {listing(old)}", "--text")
         others = [name for name in self.names if name != label]
-        if len(others) == 1:
+        if len(others) == 1 and self.names != self._known(LABEL_NAMES, []):
             return others
         candidates = self._known(TEXT_NAMES, [label])
         if not candidates:
