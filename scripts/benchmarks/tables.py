@@ -1,7 +1,6 @@
 """Accuracy on mixed tables, and speed on a million rows, beside scikit-learn."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import OrdinalEncoder
 
 import textnb
+from benchmarks.measuring import met, print_table, seconds
 
 # Each table's label column and its target; None is within 1.5 points of the textbook model.
 TABLES = {
@@ -34,28 +34,22 @@ Split = tuple[Any, Any]
 
 def run(data: Path) -> None:
     tables = {name: _read(data, name) for name in TABLES}
-    _print(
+    print_table(
         "Accuracy %: adult on its test set, the others on five folds",
         ["table", "target", "default", "textbook", "gradient boosting", "met"],
         (_accuracy_row(name, *table) for name, table in tables.items()),
     )
-    _print(
+    print_table(
         f"Accuracy %, trained on {SAMPLES} random samples of each size and tested on other rows; "
         "the target is a mean no worse than the textbook model's",
         ["table", "rows", "default", "textbook", "difference"],
         _sample_rows(tables),
     )
-    _print(
+    print_table(
         f"Seconds for {ROWS:,} rows, best of three",
         ["model", "input", "step", "textnb", "scikit-learn", "times faster", "target", "met"],
         _speed_rows(),
     )
-
-
-def _print(title: str, header: list[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
 def _read(data: Path, name: str) -> tuple[pd.DataFrame, Any, list[Split]]:
@@ -95,7 +89,7 @@ def _accuracy_row(name: str, table: pd.DataFrame, labels: Any, splits: list[Spli
     boosted = _accuracy(HistGradientBoostingClassifier(random_state=0), typed, labels, splits)
     target = TABLES[name][1] or plain - 1.5
     figures = (f"{figure:.2f}" for figure in (target, default, plain, boosted))
-    return [name, *figures, "yes" if default >= target else "NO"]
+    return [name, *figures, met(default >= target)]
 
 
 def _sample_rows(tables: dict[str, Any]) -> Iterator[list[object]]:
@@ -146,19 +140,13 @@ def _races(labels: Any) -> Iterator[tuple[str, str, Any, Any, int]]:
     yield "TableClassifier", "5 string and 5 float columns", table, _EncodedNB(), 2
 
 
-def _seconds(step: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    step()
-    return time.perf_counter() - start
-
-
 def _speed_rows() -> Iterator[list[object]]:
     labels = np.random.default_rng(1).integers(0, 3, ROWS)
     for name, described, X, peer, target in _races(labels):
         models = getattr(textnb, name)(), peer
         for step, arguments in (("fit", (X, labels)), ("predict", (X,))):
             steps = [partial(getattr(model, step), *arguments) for model in models]
-            ours, theirs = np.min([list(map(_seconds, steps)) for _ in range(3)], axis=0)
+            ours, theirs = np.min([list(map(seconds, steps)) for _ in range(3)], axis=0)
             figures = f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}"
             yield [
                 name,
@@ -166,5 +154,5 @@ def _speed_rows() -> Iterator[list[object]]:
                 step,
                 *figures,
                 target,
-                "yes" if theirs >= target * ours else "NO",
+                met(theirs >= target * ours),
             ]

@@ -1,0 +1,1 @@
+"""One module for each section of scripts/benchmark.py, and what they share."""
