@@ -59,13 +59,18 @@ def test_table_types_are_shown_and_can_be_set(run, people):
     assert textnb.load("m.nb").column_types_ == {"age": "category", "plan": "text"}
 
 
-def test_a_stream_of_many_batches_stays_in_step(run, monkeypatch):
+@pytest.mark.parametrize("long_text", [0, 500], ids=["read ahead", "read in turn"])
+def test_a_stream_of_many_batches_stays_in_step(run, monkeypatch, long_text):
     run("train topics.csv -o whole.nb")
+    answers = run("predict whole.nb topics.csv")
+    monkeypatch.setattr("textnb.cli.feeding._LONG_TEXT", long_text)
     monkeypatch.setattr("textnb.io.source.PIECE", 512)
     monkeypatch.setitem(textnb.read.__kwdefaults__, "batch_size", 1000)
     assert len(list(textnb.read("topics.csv").batches())) > 5
     run("train topics.csv -o batched.nb")
     assert counts("batched.nb") == counts("whole.nb")
+    assert run("predict whole.nb topics.csv") == answers
+    assert run("train topics.csv missing.csv -o batched.nb").status == 1
 
 
 def test_learn_forget_and_merge_are_exact(run, spam, halves):

@@ -15,6 +15,8 @@ from textnb.io.examples import Examples, Part
 from textnb.io.reader import OnBad, Reader, read
 from textnb.models.inputs import CellError
 
+_LONG_TEXT = 500
+
 
 def open_reader(args: Namespace, paths: list[str]) -> Reader:
     if "-" in paths and sys.stdin.isatty():
@@ -58,7 +60,28 @@ def examples_for(model: Any, args: Namespace, paths: list[str]) -> Examples:
 
 
 def parts(examples: Examples, verb: str) -> Iterator[Part]:
-    return with_progress(examples, verb, lambda part: len(part.batch))
+    return with_progress(_read_ahead(examples), verb, lambda part: len(part.batch))
+
+
+def _read_ahead(examples: Examples) -> Iterator[Part]:
+    """Yield the parts, reading the next in a thread where that is faster."""
+    source = iter(examples)
+    for part in source:
+        # Short texts keep both reader and model on the interpreter lock, and a thread that waits
+        # on a pipe would hold up Ctrl-C.
+        is_long = isinstance(part.inputs, list) and part.batch.size > _LONG_TEXT * len(part.batch)
+        if not (is_long and examples.reader.can_repeat()):
+            yield part
+            continue
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as pool:
+            current: Part | None = part
+            del part
+            while current:
+                following = pool.submit(next, source, None)
+                yield current
+                current = following.result()
 
 
 def on_usable_rows(work: Callable[[Any, list[Any]], Any], examples: Examples, part: Part) -> Any:
@@ -101,7 +124,7 @@ def feed(model: Any, method: Callable[[Any, Any], Any], examples: Examples) -> N
 def _in_step(examples: Examples) -> Iterator[Iterator[Any]]:
     """Return a stream of texts and one of labels."""
     # itertools.tee frees its items only by the dozen, which here would be hundreds of megabytes.
-    source = iter(examples)
+    source = _read_ahead(examples)
     texts: deque[list[Any]] = deque()
     labels: deque[list[Any]] = deque()
 

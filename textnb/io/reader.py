@@ -118,7 +118,7 @@ class Reader:
         """Take these names as a sign of a header, and say whether records will be answered."""
         self._answering = answering
         self.options.expected_names = frozenset(map(fold, names))
-        if self._can_repeat():
+        if self.can_repeat():
             self._begun = None
 
     def start_counting(self) -> None:
@@ -127,7 +127,7 @@ class Reader:
     def peek(self) -> Batch:
         """Return the first batch without using it up. It is empty if there are no records."""
         if self._begun is None:
-            if self._names is not None and not self._can_repeat():
+            if self._names is not None and not self.can_repeat():
                 raise ReadError("a pipe can be read only once; save its content in a file")
             self.start_counting()
             batches = chain.from_iterable(map(self._gather, self.paths))
@@ -162,7 +162,8 @@ class Reader:
     def _origin(self) -> str:
         return "standard input" if self.paths[0] == "-" else self.paths[0]
 
-    def _can_repeat(self) -> bool:
+    def can_repeat(self) -> bool:
+        """Tell whether every path is a file or a folder, and none a pipe."""
         return all(p != "-" and (os.path.isfile(p) or os.path.isdir(p)) for p in self.paths)
 
     def _gather(self, path: str) -> Iterator[Batch]:
