@@ -1,0 +1,65 @@
+import json
+import os
+import stat
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import textnb
+from textnb.io.modelfile import FORMAT_VERSION
+
+RELEASED = Path(__file__).parent / "released"
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_file_of_every_released_format_predicts_as_it_did(kind, version):
+    name, _, inputs, labels = kind
+    expected = json.loads((RELEASED / f"format{version}" / "expected.json").read_text())[name]
+    model = textnb.load(RELEASED / f"format{version}" / f"{name}.nb")
+    assert_allclose(model.predict_proba(inputs), expected, atol=1e-9)
+    # Forgetting is refused unless these inputs still yield the very terms that were counted.
+    model.forget(inputs[:2], labels[:2]).partial_fit(inputs[:2], labels[:2])
+
+
+@pytest.fixture
+def model():
+    return textnb.TextClassifier("multinomial").fit(["c b a", "e d"], [1, 2])
+
+
+def test_a_new_file_is_private_and_an_old_one_keeps_its_permissions(model, tmp_path):
+    model.save(path := tmp_path / "m.nb")
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    path.chmod(0o644)
+    (tmp_path / "link").symlink_to(path)
+    model.save(tmp_path / "link")
+    assert stat.S_IMODE(path.stat().st_mode) == 0o644
+    assert (tmp_path / "link").is_symlink()
+
+
+def test_a_failed_save_leaves_the_old_file_and_no_draft(model, tmp_path, monkeypatch):
+    model.save(path := tmp_path / "m.nb")
+    before = path.read_bytes()
+
+    def full(descriptor):
+        raise OSError("no space left")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="no space"):
+        model.partial_fit(["f"], [3]).save(path)
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_file_does_not_tell_the_order_of_the_texts(model, tmp_path):
+    model.save(tmp_path / "one")
+    model.fit(["e d", "c b a"], [2, 1]).save(tmp_path / "other")
+    assert (tmp_path / "one").read_bytes() == (tmp_path / "other").read_bytes()
+
+
+def test_numpy_alone_can_read_the_file(model, tmp_path):
+    model.save(tmp_path / "m.nb")
+    with np.load(tmp_path / "m.nb", allow_pickle=False) as archive:
+        tokens = archive["learned/vocabulary/tokens"].tobytes()
+    assert tokens.split(b"\xff")[1:-1] == [b"a", b"b", b"c", b"d", b"e"]
