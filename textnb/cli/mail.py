@@ -4,6 +4,7 @@ Python leaves with status 1 on an uncaught exception, which here would mean ham.
 even a failed import, is caught, and whatever can fail is imported late.
 """
 
+import gc
 import io
 import os
 import signal
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 STATUS = {"spam": 0, "ham": 1, "unsure": 2}
 ERROR = 3
 
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _PATHS = "a message, mbox, Maildir, folder or archive; - is standard input"
 _COMMANDS = {
     "learn": ("create or update a filter", "learn mail.nb --spam junk/ --ham inbox.mbox"),
@@ -43,6 +45,8 @@ def main(argv: Sequence[str]) -> int:
     """Run one mail command and return its exit status."""
     # Starting a pool of BLAS threads takes longer than judging a message.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # So does searching the imported modules for cycles, over and over.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if sys.stderr is None:  # Closed by the caller; print would fall back on standard output.
@@ -91,17 +95,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def _check(args: Namespace) -> int:
-    from textnb.mail.sources import find_messages
-
-    if args.message == "-":
-        message = sys.stdin.buffer.read()
-    else:
-        found = find_messages(args.message)
-        name, message, problem = next(found, (args.message, b"", "holds no message"))
-        if problem:
-            raise ValueError(f"{name} {problem}")
-        if next(found, None):
-            raise ValueError(f"{args.message} holds several messages; use `textnb mail scan`")
+    message = sys.stdin.buffer.read() if args.message == "-" else _only_message(args.message)
     model = open_filter(args)
     verdict, probability, score, note = model.judge(message)
     if note:
@@ -120,6 +114,18 @@ def _check(args: Namespace) -> int:
             print(f"ham up to {ham:.6f}, spam from {spam:.6f}\n")
             replace(explanation, text="", highlights=()).show(args.top)
     return STATUS[verdict]
+
+
+def _only_message(path: str) -> bytes:
+    from textnb.mail.sources import find_messages
+
+    found = find_messages(path)
+    name, message, problem = next(found, (path, b"", "holds no message"))
+    if problem:
+        raise ValueError(f"{name} {problem}")
+    if next(found, None):
+        raise ValueError(f"{path} holds several messages; use `textnb mail scan`")
+    return message
 
 
 def _filter(arguments: list[str]) -> int:

@@ -6,7 +6,7 @@ import re
 from email.message import Message
 from typing import NamedTuple
 
-from textnb.mail.markup import link_hosts, visible_text
+from textnb.mail.markup import link_hosts, visible_text, without_addresses
 from textnb.mail.mime import (
     CONTENT_FIELDS,
     MAX_BYTES,
@@ -34,12 +34,13 @@ _IDENTIFYING = {*_FIELDS, *CONTENT_FIELDS, "date"}
 # Each of these bounds what is read, so that a long message weighs and costs no more than it should.
 _MOST_FIELDS = 100
 _PART_BYTES, _MESSAGE_BYTES = 1 << 19, 1 << 21
-_PART_CHARACTERS, _MESSAGE_CHARACTERS = 10_000, 50_000
+_PART_CHARACTERS, _MESSAGE_CHARACTERS = 10_000, 30_000
 _MOST_NAMES = 200
 
-_OPENING = re.compile(rb"\s*+(?:%s)?+" % ENVELOPE)
+_OPENING = re.compile(rb"\s*+(?:%s)?" % ENVELOPE)
 _ESCAPED_FROM = re.compile(rb"\n>++From ")
-_QUEUE_ID_OR_RECIPIENT = re.compile(r" (?:id|for) \S++")
+# The hosts that a message went from and to. Then come software, serial numbers and the time.
+_HOP = re.compile(r".*?\bby [^ ;]++|[^;]*+")
 
 
 class Letter(NamedTuple):
@@ -114,10 +115,10 @@ def _identifying(fields: Fields) -> Fields:
 
 
 def _words(name: str, value: str) -> str:
-    """Return a field's text without the dates and serial numbers, which say only when it came."""
+    """Return a field's text without what says only when it came, and not from whom."""
     value = header_text(value)
-    if name == "received":
-        return _QUEUE_ID_OR_RECIPIENT.sub("", value.rpartition(";")[0] or value)
+    if name == "received" and (hop := _HOP.match(value)):
+        return hop[0]
     return value.rpartition("@")[2] if name == "message-id" else value
 
 
@@ -141,6 +142,7 @@ class _Content:
         self._note("link", link_hosts(text))
         if part.kind == "text/html":
             text = visible_text(text)
+        text = without_addresses(text)
         room = min(_PART_CHARACTERS, self._characters_left)
         if part.kind == "text/html" or len(text) > room:
             # Blank space takes up none of the room.

@@ -1,14 +1,14 @@
 """What a reader sees of HTML, and where its links lead.
 
-Every pattern takes linear time. `html.parser` is ten times slower, and on some broken markup
-quadratic.
+Every pattern takes linear time. `html.parser` would handle each tag in Python.
 """
 
 import html
 import re
 
 _UNSEEN = re.compile(
-    r"<(?:!--.*?(?:-->|\Z)|(style|script)\b.*?(?:</\1\s*+>|\Z))", re.DOTALL | re.IGNORECASE
+    r"<(?:!(?=--).*?(?:--!?>|\Z)|(style|script)[\s/>].*?(?:</\1\b[^<>]*+>?|\Z))",
+    re.DOTALL | re.IGNORECASE,
 )
 # These do not part words, which spam exploits: fr<b></b>ee.
 _INLINE = re.compile(
@@ -19,6 +19,7 @@ _TAG = re.compile(r"<[A-Za-z/!?][^<>]*+>")
 _LONG_NUMBER = re.compile(r"&#\d{100,}+")
 # What stands before an @ is a user's name, and may be made to look like a host.
 _HOST = re.compile(r"://(?:[^\s/?#@<>\"']*+@)?([\w.%-]++)")
+_ADDRESS = re.compile(r"://[^\s<>\"]*+")
 
 
 def visible_text(markup: str) -> str:
@@ -28,3 +29,8 @@ def visible_text(markup: str) -> str:
 
 def link_hosts(text: str) -> list[str]:
     return _HOST.findall(text)
+
+
+def without_addresses(text: str) -> str:
+    """Leave only the scheme of each link: its many pieces would outvote the words around it."""
+    return _ADDRESS.sub(" ", text)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 MAX_BYTES = 100_000_000
 MAX_DEPTH = 64
 MAX_PARTS = 10_000
+MAX_HEADER_BYTES = 10_000_000  # of all the parts together
 # Of one part's header, and of one field, no more than this is read.
 _HEAD_BYTES = 1 << 18
 _FIELD_BYTES = 2000
@@ -24,8 +25,9 @@ _MOST_PARAMETERS = 20
 
 CONTENT_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition")
 
-_HEAD = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n?|[ \t].*+\n?)*+")
-_FIELD = re.compile(r"^([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
+_FIELD_NAME = re.compile(rb"[!-9;-~]++[ \t]*+:")
+_HEAD_END = re.compile(rb"\n(?![ \t]|%s)" % _FIELD_NAME.pattern)
+_FIELD = re.compile(r"^([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*)", re.MULTILINE)
 _AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
 _NOT_BASE64 = bytes(b for b in range(256) if not (bytes([b]).isalnum() or b in b"+/="))
 # Mail that names the first of each pair is often written in the second, which extends it.
@@ -84,8 +86,7 @@ class Part(NamedTuple):
 def unfolded(value: str) -> str:
     """Return as much of a field's value as is read, the same however it was folded."""
     # Only ASCII blanks: the other characters stand for bytes that are yet to be decoded.
-    words = value.encode("latin-1").split(None, _FIELD_BYTES)[:_FIELD_BYTES]
-    return b" ".join(words)[:_FIELD_BYTES].decode("latin-1")
+    return b" ".join(value.encode("latin-1").split())[:_FIELD_BYTES].decode("latin-1")
 
 
 def header_text(value: str) -> str:
@@ -106,14 +107,14 @@ def parts(message: bytes) -> Iterator[Part]:
 class _Walk:
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self.boundaries = 0
+        self.boundaries = self.header_bytes = 0
 
     def parts(self, start: int, end: int, depth: int, default_kind: str) -> Iterator[Part]:
         if depth > MAX_DEPTH:
             raise PastLimitError(f"its MIME parts are nested more than {MAX_DEPTH} deep")
         fields, start = self._head(start, end)
         first = dict(reversed(fields))
-        values = [unfolded(first.get(name, "")) for name in CONTENT_FIELDS]
+        values = [unfolded(first[name]) if name in first else "" for name in CONTENT_FIELDS]
         declared, charset, encoding, boundary, file_name = _description(*values)
         kind, inside = declared or default_kind, []
         if kind == "message/rfc822" and encoding not in ("base64", "quoted-printable"):
@@ -129,11 +130,16 @@ class _Walk:
 
     def _head(self, start: int, end: int) -> tuple[Fields, int]:
         """Return the fields, and where the body starts: at the first line that is no field."""
-        match = _HEAD.match(self.data, start, end)
-        stop = match.end() if match else start
+        stop = start
+        if _FIELD_NAME.match(self.data, start, end):
+            match = _HEAD_END.search(self.data, start, end)
+            stop = match.end() if match else end
+        self.header_bytes += stop - start
+        if self.header_bytes > MAX_HEADER_BYTES:
+            raise PastLimitError(f"it has more than {MAX_HEADER_BYTES // 10**6} MB of headers")
         head = self.data[start : min(stop, start + _HEAD_BYTES)].decode("latin-1")
         fields = [(name.lower(), value) for name, value in _FIELD.findall(head)]
-        return fields, stop if fields else start
+        return fields, stop + self.data.startswith(b"\n", stop, end)
 
     def _between(self, boundary: str, start: int, end: int) -> list[tuple[int, int]]:
         """Return where each part starts and ends. The closing boundary may be missing."""
@@ -197,5 +203,7 @@ def _decoded(data: bytes, charset: str | None) -> str:
             return data.decode(_WIDER.get(codec, codec), "replace")
     try:
         return data.decode()
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
+        if error.end == len(data) and not data[: error.start].isascii():
+            return data[: error.start].decode()  # Only the last character has been cut in two.
         return data.decode("cp1252", "replace")

@@ -57,34 +57,36 @@ def _guarded(name: str, messages: Iterator[Found]) -> Iterator[Found]:
 def _in_named_file(path: str) -> Iterator[Found]:
     with ExitStack() as stack:
         stream, opening = _unpacked(stack.enter_context(open(path, "rb")), stack)
-        members: dict[str, _Opener]
+        members: dict[str, _Opener | None]  # None for a folder
         if opening.startswith((b"PK\3\4", b"PK\5\6")):
             archive = stack.enter_context(import_module("zipfile").ZipFile(stream))
-            files = (info for info in archive.infolist() if not info.is_dir())
-            members = {info.filename: partial(archive.open, info) for info in files}
+            infos = archive.infolist()
+            members = {i.filename: None if i.is_dir() else partial(archive.open, i) for i in infos}
         elif opening[257:263] in (b"ustar\0", b"ustar ") and b"\0" in opening[:257]:
             stream.seek(0)
             tar = stack.enter_context(import_module("tarfile").open(fileobj=stream, mode="r:"))
-            files = (info for info in tar if info.isfile() or info.islnk())
-            members = {info.name: partial(tar.extractfile, info) for info in files}
+            infos = (info for info in tar if info.isfile() or info.islnk() or info.isdir())
+            members = {i.name: None if i.isdir() else partial(tar.extractfile, i) for i in infos}
         else:
             yield from _in_stream(path, stream, opening)
             return
         yield from _in_archive(path, members)
 
 
-def _in_archive(path: str, members: dict[str, _Opener]) -> Iterator[Found]:
+def _in_archive(path: str, members: dict[str, _Opener | None]) -> Iterator[Found]:
     places = {name: [p for p in name.split("/") if p not in ("", ".")] for name in members}
     children: dict[tuple[str, ...], set[str]] = {}
-    for place in places.values():
-        for depth, child in enumerate(place[:-1]):
+    for name, place in places.items():
+        for depth, child in enumerate(place[:-1] if members[name] else place):
             children.setdefault(tuple(place[:depth]), set()).add(child)
+    tops = {top for place in places.values() for top in place[:1]}
     for name, place in places.items():
         # An archive of one hidden folder, such as a Maildir's .Junk, is meant to be read.
-        first = int(len(place) > 1 and len(children[()]) == 1 and not _is_maildir(children[()]))
+        first = int(len(tops) == 1 and len(place) > 1)
         steps = range(first, len(place))
-        if all(_is_wanted(place[n], children.get(tuple(place[:n]), ())) for n in steps):
-            yield from _in_member("/".join([path, *place]), members[name])
+        wanted = all(_is_wanted(place[n], children.get(tuple(place[:n]), ())) for n in steps)
+        if wanted and (opener := members[name]):
+            yield from _in_member("/".join([path, *place]), opener)
 
 
 def _in_folder(path: str) -> Iterator[Found]:

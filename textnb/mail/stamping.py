@@ -9,11 +9,13 @@ HEADER = "X-Textnb"
 
 # The line that opens a message in an mbox. With a colon it is a From header in an old style.
 ENVELOPE = rb"From (?![ \t]*+:)[^\n]*+\n"
-_VERDICT = rb"(?i:%s)[ \t]*+:[^\n]*+(?:\n[ \t][^\n]*+)*+\n?" % HEADER.encode()
-_VERDICTS = re.compile(rb"(?m)^" + _VERDICT)
-_LEADING = re.compile(rb"(?:%s|%s)*+" % (ENVELOPE, _VERDICT))
+_NAME = rb"(?i:%s)[ \t]*+:" % HEADER.encode()
+_VERDICTS = re.compile(rb"(?ms)^%s.*?(?:\n(?![ \t])|\Z)" % _NAME)
+_ENVELOPE = re.compile(ENVELOPE)
 # A line that starts with a blank would become a part of our header if it came after it.
-_BEFORE_OURS = re.compile(rb"(?:%s)?+(?:[ \t][^\n]*+\n)*+" % ENVELOPE)
+_UNFOLDED_LINE = re.compile(rb"(?m)^(?![ \t])")
+# The delivery agent writes the envelope, and may end that line otherwise than the rest.
+_SENDERS_LINE = re.compile(rb"(?m)^(?!From |[ \t]|%s)[^\n]*+\n" % _NAME)
 # procmail reads on past a line of only CR, so among LF line ends that does not end the header.
 _EMPTY_LINE = {b"\n": re.compile(rb"\n\n"), b"\r\n": re.compile(rb"\n\r?\n")}
 
@@ -34,18 +36,14 @@ def stamped(message: bytes, verdict: str, probability: float) -> bytes:
     """Return the message with one verdict header, the first, and every other byte as it was."""
     line = f"{HEADER}: {verdict}; probability={probability:.6f}".encode() + _line_end(message)
     message = without_verdicts(message)
-    place = _end_of(_BEFORE_OURS, message)
+    envelope = _ENVELOPE.match(message)
+    start = envelope.end() if envelope else 0
+    unfolded = _UNFOLDED_LINE.search(message, start)
+    place = unfolded.start() if unfolded else start
     return b"".join([message[:place], line, memoryview(message)[place:]])
 
 
 def _line_end(message: bytes) -> bytes:
-    # The delivery agent writes the envelope line, and may end it otherwise than the rest.
-    end = message.find(b"\n", _end_of(_LEADING, message))
-    if end < 0:
-        end = message.rfind(b"\n")
-    return b"\r\n" if end > 0 and message[end - 1 : end] == b"\r" else b"\n"
-
-
-def _end_of(opening: re.Pattern[bytes], message: bytes) -> int:
-    match = opening.match(message)
-    return match.end() if match else 0
+    line = _SENDERS_LINE.search(message)
+    end = line.end() if line else message.rfind(b"\n") + 1
+    return b"\r\n" if message.endswith(b"\r\n", 0, end) else b"\n"

@@ -76,7 +76,12 @@ def cautious_cutoffs(ham: Array, spam: Array, fewest: int) -> Cutoffs:
     margin = _MARGIN / max(fewest, 1)
     highest, lowest = _SURE_SPAM + margin, _SURE_HAM - margin / 2
     if len(ham) >= _ENOUGH:
-        highest = max(highest, min(float(np.quantile(ham, 1 - _LOST_HAM)), _FURTHEST))
+        highest = max(highest, min(-_low_end(-ham, _LOST_HAM), _FURTHEST))
     if len(spam) >= _ENOUGH:
-        lowest = min(lowest, max(float(np.quantile(spam, _MISSED_SPAM)), -_FURTHEST))
+        lowest = min(lowest, max(_low_end(spam, _MISSED_SPAM), -_FURTHEST))
     return Cutoffs(*spam_probability(np.array([lowest, highest])).tolist())
+
+
+def _low_end(scores: Array, share: float) -> float:
+    # np.quantile imports numpy.ma, which takes longer than judging a message.
+    return float(np.sort(scores)[math.ceil(share * len(scores))])

@@ -1,0 +1,231 @@
+import mailbox
+import math
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.model_selection import cross_val_score
+
+import textnb
+from textnb import MailFilter
+from textnb.io import modelfile
+from textnb.models.counts import CountTable, Delta
+from textnb.models.rows import Rows
+from textnb.models.spamminess import cautious_cutoffs, robinson
+from textnb.models.weightings import Profile
+
+
+def counts(model):
+    """All that a model has counted, without its blend."""
+    arrays = model.stored().arrays.items()
+    return {name: array.tolist() for name, array in arrays if "/blend/" not in name}
+
+
+def test_three_verdicts(trained, mail):
+    messages = [mail.new_spam, mail.new_ham, mail.strange, b""]
+    judgements = list(trained.judge_many(messages))
+    assert [j.verdict for j in judgements] == ["spam", "ham", "unsure", "unsure"]
+    assert judgements == [trained.judge(message) for message in messages]
+    assert trained.predict(messages[:2]).tolist() == ["spam", "ham"]
+    assert trained.predict_proba(messages)[:, 1] == pytest.approx([j[1] for j in judgements])
+    assert [trained.classify(m).unsure for m in messages] == [False, False, True, True]
+    assert trained.classify(mail.new_ham)[:2] == ("ham", 1 - judgements[1].probability)
+
+
+def test_a_message_is_counted_once_and_under_its_last_class(mail):
+    message = mail.new_spam
+    model = MailFilter().learn(spam=[message, message]).learn(spam=message).learn(ham=message)
+    assert counts(model) == counts(MailFilter().learn(ham=message))
+    assert model.class_count_.tolist() == [1, 0]
+    assert model.label_of(message) == "ham"
+
+
+STEP = st.tuples(st.integers(0, 5), st.sampled_from(["spam", "ham"]))
+
+
+@given(st.lists(st.lists(STEP, max_size=6) | st.integers(0, 5), max_size=8))
+def test_any_history_leaves_the_counts_of_its_outcome(mail, history):
+    messages, model, outcome = mail.spam[:3] + mail.ham[:3], MailFilter(), {}
+    for event in history:
+        if isinstance(event, list):
+            model.partial_fit([messages[n] for n, _ in event], [label for _, label in event])
+            outcome |= dict(event)
+        elif outcome.pop(event, None):
+            model.forget([messages[event]] * 2)
+    at_once = MailFilter().partial_fit([messages[n] for n in outcome], outcome.values())
+    assert counts(model) == counts(at_once)
+    assert counts(MailFilter.from_stored(model.stored())) == counts(model)
+
+
+def test_merging(trained, mail):
+    ours = MailFilter().learn(mail.spam[:10])
+    theirs = MailFilter().learn(mail.spam[10:], mail.ham)
+    assert counts(ours.merge(theirs).merge(MailFilter())) == counts(trained)
+    with pytest.raises(ValueError, match="share messages"):
+        ours.merge(MailFilter().learn(ham=[mail.new_ham, mail.spam[0]]))
+    with pytest.raises(ValueError, match="one kind"):
+        ours.merge(textnb.TextClassifier())
+    assert counts(ours) == counts(trained)
+
+
+def test_a_call_that_raises_changes_nothing(trained, mail, nested, monkeypatch):
+    before, score = counts(trained), trained.judge(mail.new_spam)
+    for reason, call in {
+        "never learned": lambda: trained.forget([mail.spam[0], mail.new_spam]),
+        "learned as spam": lambda: trained.forget(mail.spam[:1], ["ham"]),
+        "index 2 cannot be counted": lambda: trained.learn(
+            [mail.ham[0], mail.new_spam, nested(99)]
+        ),
+        "not 'junk'": lambda: trained.partial_fit([mail.new_ham, mail.new_spam], ["ham", "junk"]),
+        "more labels": lambda: trained.partial_fit([mail.new_ham], ["ham", "ham"]),
+        "both spam and ham": lambda: trained.fit([mail.new_ham], ["ham"]),
+        "message or a path": lambda: trained.learn("junk/"),
+        "but got int": lambda: trained.learn([mail.new_spam, 5]),
+    }.items():
+        with pytest.raises((ValueError, TypeError), match=reason):
+            call()
+    monkeypatch.setattr("textnb.models.blend.Blender.forgot", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        trained.learn([mail.new_spam, mail.ham[0]])
+    assert counts(trained) == before
+    assert trained.judge(mail.new_spam) == score
+
+
+def test_our_header_changes_neither_identity_nor_score(trained, mail):
+    marked = trained.filter(mail.spam[0])
+    assert marked.startswith(b"X-Textnb: spam; probability=")
+    assert trained.judge(marked) == trained.judge(mail.spam[0])
+    assert trained.learn(marked).documents_ == 60
+    assert trained.forget(marked).label_of(mail.spam[0]) is None
+
+
+def test_learning_one_at_a_time_from_nothing(mail):
+    model, verdicts = MailFilter(), []
+    for number in range(80):
+        label = "spam" if number % 3 == 2 else "ham"
+        message = mail.compose(label, number)
+        verdicts.append((label, model.judge(message).verdict))
+        model.learn(**{label: message})
+    assert [verdict for _, verdict in verdicts[:3]] == ["unsure"] * 3
+    assert all(verdict in (label, "unsure") for label, verdict in verdicts)
+    assert all(verdict == label for label, verdict in verdicts[30:])
+
+
+def test_thin_evidence_is_unsure(mail):
+    model = MailFilter().learn(mail.spam[:5], mail.ham[:5])
+    assert model.judge(b"Subject: hi\n\nhttp://offers.example/free\n").verdict == "unsure"
+    assert model.judge(mail.new_ham).verdict == "ham"
+
+
+def test_past_a_limit_a_message_is_unsure_among_others(trained, mail, nested):
+    first, deep, last = trained.judge_many([mail.new_spam, nested(500), mail.new_ham])
+    assert (first.verdict, deep[:3], last.verdict) == ("spam", ("unsure", 0.5, 0), "ham")
+    assert "nested" in deep.note
+    assert trained.explain(nested(500)).terms == []
+
+
+def test_a_word_counts_apart_in_each_field():
+    spam = [b"Subject: alpha\nDate: %d\n\nbeta" % n for n in range(9)]
+    ham = [b"Subject: beta\nDate: %d\n\nalpha" % n for n in range(9)]
+    terms = dict(MailFilter().learn(spam, ham).explain(b"Subject: alpha\n\nalpha", "spam"))
+    assert terms.keys() == {"subject: alpha", "alpha"}
+    assert terms["subject: alpha"] > 0 > terms["alpha"]
+
+
+def test_no_term_spans_two_messages():
+    messages = [b"one two", b"three", b"", b"To: four", b"five"]
+    apart = MailFilter()
+    for message in messages:
+        apart.learn(message)
+    assert counts(MailFilter().learn(messages)) == counts(apart)
+
+
+def test_set_cutoffs_decide_and_are_saved(trained, mail, tmp_path):
+    weak = b"Subject: zebra\n\nfree"
+    verdict, probability, *_ = trained.judge(weak)
+    assert verdict == "unsure"
+    assert trained.set_params(spam_cutoff=probability).judge(weak).verdict == "spam"
+    assert trained.judge(mail.strange).verdict == "unsure"
+    trained.set_params(spam_cutoff=None, ham_cutoff=0.9999).save(tmp_path / "m")
+    loaded = textnb.load(tmp_path / "m")
+    assert loaded.cutoffs_ == (0.9999, 0.9999)
+    assert loaded.classify(weak).label == "ham"
+    with pytest.raises(ValueError, match="above the spam cutoff"):
+        loaded.set_params(spam_cutoff=0.5).judge(weak)
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        MailFilter(spam_cutoff=99).learn(weak)
+
+
+def test_cutoffs_grow_cautious_with_little_mail_or_overlapping_scores():
+    ham, spam = np.linspace(-20, -5, 1000), np.linspace(5, 20, 1000)
+    usual = cautious_cutoffs(ham, spam, 1000)
+    assert usual == pytest.approx((0.1, 0.98), abs=0.001)
+    for cutoffs in (
+        cautious_cutoffs(ham[:3], spam[:3], 3),
+        cautious_cutoffs(ham + 11, spam - 11, 1000),
+    ):
+        assert cutoffs.ham < 0.02
+        assert cutoffs.spam > 0.997
+    mislabelled = cautious_cutoffs(np.append(ham, spam[-50:]), spam, 1000)
+    assert mislabelled.spam == pytest.approx(0.9999)
+
+
+def test_cutoffs_follow_the_models_held_out_scores(mail):
+    spam, ham = ([mail.compose(label, n) for n in range(300)] for label in ("spam", "ham"))
+    clean = MailFilter().learn(spam, ham)
+    spammy_ham = [mail.compose("spam", n) for n in range(300, 303)]
+    assert MailFilter().learn(spam, ham + spammy_ham).cutoffs_.spam > clean.cutoffs_.spam + 0.005
+
+
+def test_robinsons_weighting_is_the_log_odds_of_his_belief():
+    # The term is in 1 of 4 ham and 2 of 2 spam.
+    documents = Rows(np.array([0, 1, 1, 1, 1, 2, 3]), np.array([2, 2, 2]), np.ones(3))
+    members = Rows(np.arange(7), np.array([0, 0, 0, 0, 1, 1]), np.ones(6))
+    table = CountTable()
+    table.update(Delta.tally(documents, members, ["ham", "spam"], False))
+    ham, spam = robinson(0.5).seen(Profile(table.rows(np.array([2])), table.margins))
+    belief = (0.5 * 0.5 + 3 * (1 / (1 + 1 / 4))) / (0.5 + 3)
+    assert spam - ham == pytest.approx(math.log(belief / (1 - belief)))
+
+
+def test_a_saved_or_pickled_filter_is_the_same_filter(trained, model, mail):
+    for copy in textnb.load(model), pickle.loads(pickle.dumps(trained)):
+        assert copy.judge(mail.new_spam) == trained.judge(mail.new_spam)
+        assert copy.cutoffs_ == trained.cutoffs_
+        assert copy.learn(mail.spam).documents_ == 60
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda s: s.arrays.update({"learned/ham": s.arrays["learned/spam"]}),
+        lambda s: s.arrays.update({"learned/ham": s.arrays["learned/ham"][1:]}),
+        lambda s: s.arrays.update({"learned/ham": s.arrays["learned/ham"] * 1.0}),
+        lambda s: s.header["learned"]["words"]["counts"].update(classes=["a", "b"]),
+        lambda s: s.header["settings"].update(spam_cutoff="high"),
+    ],
+)
+def test_an_inconsistent_file_is_refused(trained, tmp_path, damage):
+    stored = trained.stored()
+    damage(stored)
+    modelfile.write(tmp_path / "m", stored)
+    with pytest.raises(modelfile.ModelFileError, match="damaged"):
+        textnb.load(tmp_path / "m")
+
+
+def test_paths_and_mailboxes_stand_for_their_messages(trained, mail, folder, tmp_path):
+    box = mailbox.Maildir(tmp_path / "box")
+    for message in mail.ham:
+        box.add(message)
+    assert counts(MailFilter().learn(folder("junk", mail.spam), box)) == counts(trained)
+    with pytest.raises(ValueError, match="nowhere cannot be read"):
+        trained.learn(tmp_path / "nowhere")
+
+
+def test_evaluation_tools_take_a_filter(mail):
+    messages, labels = mail.spam + mail.ham, ["spam"] * 30 + ["ham"] * 30
+    assert cross_val_score(MailFilter(), messages, labels, cv=3).min() == 1
+    fitted = MailFilter().fit(messages, labels)
+    assert textnb.evaluate(fitted, [mail.new_spam, mail.new_ham], ["spam", "ham"]).accuracy == 1
