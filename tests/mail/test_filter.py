@@ -11,7 +11,8 @@ from sklearn.model_selection import cross_val_score
 import textnb
 from textnb import MailFilter
 from textnb.io import modelfile
-from textnb.models.counts import CountTable, Delta
+from textnb.models.counts import CountTable
+from textnb.models.deltas import Delta
 from textnb.models.rows import Rows
 from textnb.models.spamminess import cautious_cutoffs, robinson
 from textnb.models.weightings import Profile

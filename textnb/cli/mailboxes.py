@@ -72,7 +72,7 @@ def run_forget(args: Namespace) -> int:
     paths = args.paths or ["-"]
     os.stat(args.model)  # No lock is left beside a model that is not there.
     _check_paths(args.model, paths)
-    tally = Counter(forgotten=0, skipped=0)
+    tally = Counter(forgot=0, skipped=0)
     letters = _read_ahead(_letters(paths, args, tally))
     with locked(args.model):
         model = open_filter(args)
@@ -86,8 +86,8 @@ def run_forget(args: Namespace) -> int:
                     _refuse(name, "was never learned", args, tally)
 
         model.forget(learned())
-        tally["forgotten"] = before - model.documents_
-        if tally["forgotten"]:
+        tally["forgot"] = before - model.documents_
+        if tally["forgot"]:
             model.save(args.model)
     _summarise(args, model, tally)
     return 0

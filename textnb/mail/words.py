@@ -14,9 +14,9 @@ from textnb.models.rows import Array
 from textnb.models.spamminess import MAIL, Cutoffs, cautious_cutoffs
 from textnb.models.weightings import Recipe
 from textnb.text.classifier import TextClassifier
-from textnb.text.memory import Update
 from textnb.text.settings import Settings
 from textnb.text.tokenizer import Tokenizer
+from textnb.text.updates import Update
 
 HAM, SPAM = CLASSES = "ham", "spam"
 
