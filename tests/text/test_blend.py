@@ -136,3 +136,13 @@ def test_a_loaded_model_goes_on_learning_as_the_original_would(tmp_path):
 def test_real_corpora(data_dir, name, least):
     train, test = (textnb.read(data_dir / name / f"{part}.jsonl.gz") for part in ("train", "test"))
     assert TextClassifier().fit(*train.texts_and_labels()).score(*test.texts_and_labels()) > least
+
+
+def test_retuning_makes_any_route_as_good_as_one_fit(reference):
+    model = TextClassifier()
+    for batch in one_class_at_a_time(1):
+        model.partial_fit(*batch)
+    assert_as_good(model.retune(*pick(range(2000))), reference, 1)
+    assert model.documents_ == 3000
+    with pytest.raises(ValueError, match="give new ones to partial_fit"):
+        model.retune(*TEST)

@@ -199,3 +199,15 @@ def test_ten_thousand_classes_stay_sparse():
     tracemalloc.stop()
     assert predicted.tolist() == list(range(300))
     assert peak < 150e6
+
+
+def test_a_text_gets_no_tag_if_training_had_such_texts():
+    texts = ["came late", "late again", "all fine thanks", "fine as ever", "just fine", "too dear"]
+    model = TextClassifier().fit(texts, [["delivery"], ["delivery"], [], [], [], ["price"]])
+    assert model.predict(["fine thanks", "late"]) == [[], ["delivery"]]
+    assert model.classify("fine thanks").probability > 0.6
+
+
+def test_chinese_terms_are_shown_as_written():
+    model = TextClassifier().fit(["免费领取", "明天开会"], ["spam", "ham"])
+    assert "免费" in dict(model.explain("免费"))

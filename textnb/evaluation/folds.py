@@ -9,7 +9,8 @@ from textnb.models.copies import copy_groups
 from textnb.models.holdout import deal
 from textnb.models.labels import one_column
 from textnb.models.rows import Array, Rows
-from textnb.text.chunks import chunks, in_threads
+from textnb.models.threads import in_threads
+from textnb.text.chunks import chunks
 from textnb.text.terms import TermFinder
 from textnb.text.tokenizer import Tokenizer
 from textnb.text.vocabulary import Vocabulary

@@ -79,8 +79,7 @@ class BernoulliNB(FrequencyClassifier):
         return textbook.bernoulli(counts, totals, float(self.alpha))
 
     def _start(self, counts: Rows, totals: textbook.Totals) -> Array:
-        once = np.ones(len(counts.values))
-        return textbook.all_absent(counts.columns, counts.values, once, totals, float(self.alpha))
+        return textbook.all_absent(counts, totals, float(self.alpha))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

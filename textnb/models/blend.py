@@ -9,7 +9,8 @@ import numpy as np
 from textnb.io.modelfile import Stored, expect
 from textnb.models.calibration import Calibration, calibrated, fade, held_out
 from textnb.models.copies import copy_groups
-from textnb.models.counts import CountTable, Delta, Margins, TermCounts
+from textnb.models.counts import CountTable
+from textnb.models.deltas import Delta, Margins, TermCounts
 from textnb.models.holdout import Batch, Remainder, deal, fold_count, ranks_within
 from textnb.models.labels import Label, memberships
 from textnb.models.rows import Array, Rows
@@ -27,6 +28,9 @@ _SMALLEST_SAMPLE = 100
 _RECENCY = 3
 # The blend is fitted again once this share of the model's documents has come or gone.
 _RENEWAL = 0.02
+# Scoring one document held out costs as much as scoring many. So once the sample is ample, a
+# batch smaller than this is sampled in proportion.
+_SMALL_BATCH, _AMPLE = 6, 1000
 
 
 @dataclass(frozen=True)
@@ -69,33 +73,23 @@ class Blender:
         self, batch: Batch, table: CountTable, groups: Callable[[Array], Array]
     ) -> "Blender":
         """Follow a table that has just learned the batch."""
-        first = not self.classes
+        first, multilabel = not self.classes, self.recipe.multilabel
         blender = self._among(table.classes)
-        if len(table.classes) < 2 - self.recipe.multilabel or not blender._capacity():
+        if len(table.classes) < (1 if multilabel else 2) or not blender._capacity():
             return blender
-        members = memberships(batch.labels, table.classes, self.recipe.multilabel)
-        strata = np.zeros(members.height, np.intp) if self.recipe.multilabel else members.columns
+        members = memberships(batch.labels, table.classes, multilabel)
+        strata = np.zeros(members.height, np.intp) if multilabel else members.columns
         draws = (batch.checksums * np.uint32(0x9E3779B1) + 0.5) / 2**32
         priorities = np.log(draws) - _RECENCY * np.log(table.margins.documents)
-        chosen = (priorities < blender.bars.take(strata)).nonzero()[0]
-        if not len(chosen):
-            return blender._renewed(table.margins, len(batch.labels))
-        if len(chosen) > 1:
-            distinct = np.unique(
-                strata[chosen].astype(np.int64) << 32 | batch.checksums[chosen], return_index=True
-            )[1]
-            chosen = chosen[distinct]
-            chosen = chosen[
-                blender._within_quota(strata[chosen], priorities[chosen], table.margins)
-            ]
-        sample = _sampled(batch, members, strata, chosen, table, groups, self.recipe)
-        sample = sample._replace(priorities=priorities[chosen], checksums=batch.checksums[chosen])
-        if not first:
-            # A document whose every term is still known without it had been learned before.
-            sample = sample.take(sample.known < batch.documents.lengths[chosen])
-        return replace(blender, arrivals=(*blender.arrivals, sample))._renewed(
-            table.margins, len(batch.labels)
-        )
+        chosen = blender._admitted(strata, priorities, batch.checksums, table.margins)
+        if len(chosen):
+            sample = _sampled(batch, members, strata, chosen, table, groups, self.recipe)
+            sample = sample._replace(priorities=priorities[chosen])
+            if not first:
+                # A document whose every term is still known without it had been learned before.
+                sample = sample.take(sample.known < batch.documents.lengths[chosen])
+            blender = replace(blender, arrivals=(*blender.arrivals, sample))
+        return blender._renewed(table.margins, table.margins.documents if first else members.height)
 
     def forgot(self, checksums: Array, table: CountTable) -> "Blender":
         """Follow a table that has just forgotten the documents with these checksums."""
@@ -156,6 +150,20 @@ class Blender:
         within: Array = ranks_within(strata, priorities) < quotas
         return within
 
+    def _admitted(
+        self, strata: Array, priorities: Array, checksums: Array, margins: Margins
+    ) -> Array:
+        """Return the documents of a batch that are worth scoring for the sample."""
+        wanted = priorities < self.bars.take(strata)
+        if len(strata) < _SMALL_BATCH and self.sample.size >= _AMPLE:
+            wanted &= checksums % _SMALL_BATCH < len(strata)
+        chosen = wanted.nonzero()[0]
+        if len(chosen) > 1:
+            distinct = strata[chosen].astype(np.int64) << 32 | checksums[chosen]
+            chosen = chosen[np.unique(distinct, return_index=True)[1]]
+            chosen = chosen[self._within_quota(strata[chosen], priorities[chosen], margins)]
+        return chosen
+
     def _among(self, classes: list[Label]) -> "Blender":
         if classes == self.classes:
             return self
@@ -210,6 +218,7 @@ def _sampled(
     folds[held] = deal(held.searchsorted(copies[held]), strata[held], batch.checksums[held], count)
 
     sample = Sample.empty(len(chosen), len(recipe.parts), width)
+    sample.checksums[:] = batch.checksums[chosen]
     labelled = members.take(chosen)
     sample.truth[labelled.owners(), labelled.columns] = True
     for fold in np.unique(folds[chosen]):

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from textnb.io.modelfile import Stored, expect
-from textnb.models.counts import Margins
+from textnb.models.deltas import Margins
 from textnb.models.labels import Label
 from textnb.models.rows import Array
 from textnb.models.sample import Sample, moved
@@ -141,17 +141,21 @@ def calibrated(sample: Sample, margins: Margins, recipe: Recipe) -> Calibration:
         blend = _fitted(held, blend, sample, margins)
 
     scores = held.scores(blend)
-    cutoffs = _cutoffs(scores, held.truth) if recipe.multilabel and tunable else untuned.cutoffs
+    cutoffs = (
+        _cutoffs(scores, held.truth, margins) if recipe.multilabel and tunable else untuned.cutoffs
+    )
     if recipe.multilabel:
-        right = (chosen_tags(scores, cutoffs) == sample.truth).all(axis=1)
+        right = (chosen_tags(scores, cutoffs, margins) == sample.truth).all(axis=1)
     else:
         right = sample.truth[np.arange(sample.size), scores.argmax(axis=1)]
     return Calibration(*blend, cutoffs, shortest, float(right.mean()))
 
 
-def chosen_tags(scores: Array, cutoffs: Array | float) -> Array:
+def chosen_tags(scores: Array, cutoffs: Array | float, margins: Margins) -> Array:
+    """Mark the tags that reach their cutoffs; and the best, if every text in training had one."""
     given: Array = scores >= cutoffs
-    given[np.arange(len(scores)), scores.argmax(axis=1)] = True
+    if not margins.untagged:
+        given[np.arange(len(scores)), scores.argmax(axis=1)] = True
     return given
 
 
@@ -194,7 +198,7 @@ def _signal(scores: Array, held: HeldOut) -> float:
     return float(agreement.sum() / np.sqrt((agreement**2).sum() + 1e-30))
 
 
-def _cutoffs(scores: Array, truth: Array) -> Array:
+def _cutoffs(scores: Array, truth: Array, margins: Margins) -> Array:
     """Return the log-odds from which to give each tag.
 
     With calibrated probabilities, F1 is highest at a threshold of half that F1. A rare tag's F1
@@ -202,7 +206,7 @@ def _cutoffs(scores: Array, truth: Array) -> Array:
     """
     cutoffs = np.zeros(truth.shape[1])
     for _ in range(3):
-        given = chosen_tags(scores, cutoffs)
+        given = chosen_tags(scores, cutoffs, margins)
         hits, sizes = 2 * (given & truth).sum(axis=0), given.sum(axis=0) + truth.sum(axis=0)
         f1 = (hits + _STEADYING * hits.sum() / sizes.sum()) / (sizes + _STEADYING)
         threshold = np.maximum(f1 / 2, 0.1)

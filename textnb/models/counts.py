@@ -1,21 +1,19 @@
 """The table of counts by term and class, and the one way to change it."""
 
 import copy
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from textnb.io.modelfile import Stored, expect, narrowed
-from textnb.models.labels import Label, positions, sorted_classes, stored_classes
+from textnb.models.deltas import Delta, Margins, TermCounts, not_learned
+from textnb.models.labels import Label, sorted_classes, stored_classes
 from textnb.models.rows import (
     Array,
     Rows,
     grown,
-    index_type,
     offsets,
     ranges,
-    run_starts,
-    segment_sums,
 )
 from textnb.models.textbook import Totals
 
@@ -23,103 +21,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _LARGEST_COUNT = 2**48
-
-
-class TermCounts(NamedTuple):
-    """Some terms' rows of a table."""
-
-    by_class: Rows
-    everywhere: Array  # the row's sum, unless documents can have several tags or none
-
-    def plus(self, other: "TermCounts", width: int, sign: int) -> "TermCounts":
-        by_class = self.by_class.plus(other.by_class, width, sign)
-        return TermCounts(by_class, self.everywhere + sign * other.everywhere)
-
-    def take(self, rows: Array) -> "TermCounts":
-        return TermCounts(self.by_class.take(rows), self.everywhere.take(rows))
-
-
-class Margins(NamedTuple):
-    """The totals of a table: all that a term's weights depend on beside its own row."""
-
-    by_class: Totals
-    documents: int
-    occurrences: int
-
-    def plus(self, other: "Margins", sign: int, new_terms: int) -> "Margins":
-        ours, theirs = self.by_class, other.by_class
-        return Margins(
-            Totals(
-                ours.documents + sign * theirs.documents,
-                ours.occurrences + sign * theirs.occurrences,
-                ours.terms + new_terms,
-            ),
-            self.documents + sign * other.documents,
-            self.occurrences + sign * other.occurrences,
-        )
-
-    def spread(self, columns: Array, width: int) -> "Margins":
-        """Move the classes to those columns of a wider table."""
-        wide = np.zeros((2, width), np.int64)
-        wide[:, columns] = self.by_class.documents, self.by_class.occurrences
-        return self._replace(by_class=Totals(wide[0], wide[1], self.by_class.terms))
-
-
-class Delta(NamedTuple):
-    """The counts of a batch, apart from any table."""
-
-    classes: list[Label]
-    terms: Array
-    counts: TermCounts
-    margins: Margins
-
-    @classmethod
-    def tally(cls, documents: Rows, members: Rows, classes: list[Label], multilabel: bool) -> Self:
-        """Count the entries of documents under the classes that `members` gives them."""
-        width = max(len(classes), 1)
-        tagged = documents.take(members.owners()) if multilabel else documents
-        cells = tagged.columns.astype(index_type((int(tagged.columns.max(initial=0)) + 1) * width))
-        cells *= width
-        cells += members.columns.repeat(tagged.lengths)
-        cells, counts = _runs(cells)
-        owners = cells // width
-        if multilabel:
-            terms, everywhere = _runs(documents.columns.copy())
-            bounds = np.append(owners.searchsorted(terms), len(cells))
-        else:
-            bounds = np.append(run_starts(owners).nonzero()[0], len(cells))
-            terms, everywhere = owners.take(bounds[:-1]), segment_sums(counts, bounds)
-        by_class = Rows(bounds, (cells - owners * width).astype(np.int32, copy=False), counts)
-        totals = Totals(
-            np.bincount(members.columns, minlength=len(classes)),
-            np.bincount(members.columns, tagged.lengths, len(classes)).astype(np.int64),
-            len(terms),
-        )
-        margins = Margins(totals, documents.height, len(documents.columns))
-        return cls(classes, terms.astype(np.intp), TermCounts(by_class, everywhere), margins)
-
-    def among(self, classes: list[Label]) -> "Delta":
-        """Return the same counts with columns for a superset of the classes."""
-        if classes == self.classes:
-            return self
-        columns, rows = positions(self.classes, classes), self.counts.by_class
-        moved = rows._replace(columns=columns.take(rows.columns))
-        counts = self.counts._replace(by_class=moved)
-        return Delta(classes, self.terms, counts, self.margins.spread(columns, len(classes)))
-
-
-def _runs(values: Array) -> tuple[Array, Array]:
-    """Sort in place; return the distinct values and how often each occurs."""
-    values.sort()
-    starts = np.append(run_starts(values).nonzero()[0], len(values))
-    return values.take(starts[:-1]), starts[1:] - starts[:-1]
-
-
-def not_learned(reason: str) -> ValueError:
-    return ValueError(
-        f"cannot forget what was not learned: {reason}; "
-        "give the same texts and labels that the model was given"
-    )
 
 
 class CountTable:
@@ -132,7 +33,7 @@ class CountTable:
     def __init__(self) -> None:
         self.classes: list[Label] = []
         nothing = np.zeros(0, np.int64)
-        self.margins = Margins(Totals(nothing, nothing, 0), 0, 0)
+        self.margins = Margins(Totals(nothing, nothing, 0), 0, 0, 0)
         self.dropped = 0  # terms that were pruned, which the margins still count
         self.entries = 0
         # These three are by term, and end in a spare zero that stands for all later terms.
@@ -189,7 +90,7 @@ class CountTable:
         return copy.deepcopy(self)
 
     def update(self, delta: Delta, sign: int = 1, binary: bool = False) -> None:
-        """Add a delta, or subtract it if the counts allow. Classes come and go with their documents."""
+        """Add a delta, or subtract it if the counts allow. An emptied class leaves."""
         classes = self.classes
         if not set(delta.classes) <= set(classes):
             if sign < 0:
@@ -215,7 +116,7 @@ class CountTable:
             )
 
     def absorb(self, other: "CountTable", terms: Array, numbers: Array) -> None:
-        """Add those terms of another table, under their numbers here; its others count as dropped."""
+        """Add those terms of another table, under their numbers here. Its others are dropped."""
         dropped = other.margins.by_class.terms - len(terms)
         self.update(other.as_delta(terms)._replace(terms=numbers.take(terms).astype(np.intp)))
         totals = self.margins.by_class
@@ -223,28 +124,14 @@ class CountTable:
         self.dropped += dropped
 
     def _check(self, left: Delta, binary: bool) -> None:
-        """Refuse a remainder that no set of documents could have produced."""
-        documents, occurrences, _ = left.margins.by_class
-        rows, everywhere = left.counts
-        if documents.min(initial=0) < 0 or left.margins.documents < documents.max(initial=0):
-            raise not_learned("the model has fewer documents of that label")
-        if (
-            (rows.values < 0).any()
-            or (everywhere.repeat(rows.lengths) < rows.values).any()
-            or (everywhere < 0).any()
-        ):
-            raise not_learned("a text holds words that the model has not counted for its label")
-        if occurrences[documents == 0].any() or (
-            left.margins.occurrences and not left.margins.documents
-        ):
-            raise not_learned("words would be left without any document to hold them")
+        left.check_remainder(binary)
         if binary:
-            changed = documents[documents < self.margins.by_class.documents]
-            common = self._everywhere > changed.min(initial=left.margins.documents)
+            # A term that the delta lacks may now be in more documents than its class has.
+            documents = left.margins.by_class.documents
+            shrunk = documents[documents < self.margins.by_class.documents]
+            common = self._everywhere > shrunk.min(initial=left.margins.documents)
             common[left.terms] = False
-            for counts in (rows, self.rows(common.nonzero()[0]).by_class):
-                if (counts.values > documents[counts.columns]).any():
-                    raise not_learned("a text lacks a word that every text of its label held")
+            left._replace(counts=self.rows(common.nonzero()[0])).check_remainder(binary)
 
     def _move_classes(self, classes: list[Label]) -> None:
         if classes != self.classes:
@@ -261,23 +148,23 @@ class CountTable:
         self.entries += len(rows.values) - int(self._lengths.take(terms).sum())
         if self._used > 2 * self.entries + 1024:
             self._lengths[terms] = 0
-            self._starts, self._columns, self._values = self.rows(
-                np.arange(len(self._starts))
-            ).by_class
-            self._starts, self._used = self._starts[:-1], len(self._values)
+            self._close_gaps()
         start, self._used = self._used, self._used + len(rows.values)
-        self._columns, self._values = (
-            grown(self._columns, self._used),
-            grown(self._values, self._used),
-        )
+        self._columns = grown(self._columns, self._used)
+        self._values = grown(self._values, self._used)
         self._columns[start : self._used], self._values[start : self._used] = rows[1:]
         self._starts[terms] = np.add(rows.bounds[:-1], start, dtype=np.int64)
         self._lengths[terms], self._everywhere[terms] = rows.lengths, counts.everywhere
 
+    def _close_gaps(self) -> None:
+        places, bounds = ranges(self._starts, self._lengths)
+        self._starts, self._used = bounds[:-1], len(places)
+        self._columns, self._values = self._columns.take(places), self._values.take(places)
+
     def stored(self, terms: Array, multilabel: bool) -> Stored:
         """Return the table with its rows in that order. Only these terms may have counts."""
         rows, everywhere = self.rows(terms)
-        by_class, documents, occurrences = self.margins
+        by_class, *totals = self.margins
         arrays = {
             "lengths": rows.lengths,
             "columns": rows.columns,
@@ -285,7 +172,7 @@ class CountTable:
             "class_documents": by_class.documents,
             "class_occurrences": by_class.occurrences,
         } | ({"everywhere": everywhere} if multilabel else {})
-        header = {"classes": self.classes, "totals": [documents, occurrences, self.dropped]}
+        header = {"classes": self.classes, "totals": [*totals, self.dropped]}
         return Stored(header, {name: narrowed(array) for name, array in arrays.items()})
 
     @classmethod
@@ -312,7 +199,7 @@ class CountTable:
         if multilabel:
             table._everywhere = _with_spare(counts("everywhere", size), np.int64)
             expect((table._everywhere.repeat(table._lengths) >= table._values).all(), "counts")
-        documents, occurrences, table.dropped = totals = stored.header["totals"]
+        documents, occurrences, untagged, table.dropped = totals = stored.header["totals"]
         expect(
             all(type(total) is int and 0 <= total <= _LARGEST_COUNT for total in totals), "totals"
         )
@@ -324,7 +211,7 @@ class CountTable:
         expect(multilabel or by_class.documents.sum() == documents, "totals")
         counted = int(table._everywhere.sum())
         expect(counted == occurrences or (table.dropped and counted < occurrences), "totals")
-        table.margins = Margins(by_class, documents, occurrences)
+        table.margins = Margins(by_class, documents, occurrences, untagged)
         return table
 
 

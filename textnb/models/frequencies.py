@@ -17,9 +17,10 @@ from textnb.models.labels import Priors
 from textnb.models.rows import Array, Rows
 from textnb.models.tally import NotLearnedError, combined, row_blocks, with_prior
 from textnb.models.textbook import Totals, settled
+from textnb.models.threads import in_threads
 from textnb.models.weights import Weights, WeightTable
 
-_MOST_SUMS = 1 << 23
+_MOST_SUMS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -85,15 +86,18 @@ class Frequencies:
 
 def _sums(table: WeightTable, X: Any, classes: int) -> Iterator[Array]:
     """Yield the rows' sums of weights, in blocks that stay in cache."""
+
+    def of_dense(block: slice) -> Array:
+        return table.sums(Rows.of(csr_array(X[block]))) if table.thin else X[block] @ table.full
+
+    def of_sparse(start: int) -> Array:
+        return table.sums(Rows.of(X).between(start, start + step))
+
     if not is_sparse(X):
-        for block in row_blocks(len(X), (classes + X.shape[1]) // 2):
-            cells = X[block]
-            yield table.sums(Rows.of(csr_array(cells))) if table.thin else cells @ table.full
+        yield from in_threads(of_dense, row_blocks(len(X), (classes + X.shape[1]) // 2))
         return
-    # SciPy copies a small slice of a matrix, so the slices are as large as memory allows.
     step = max(_MOST_SUMS // classes, 1)
-    for start in range(0, X.shape[0], step):
-        sums = table.sums(Rows.of(X).between(start, start + step))
+    for sums in in_threads(of_sparse, range(0, X.shape[0], step)):
         yield from (sums[block] for block in row_blocks(*sums.shape))
 
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textnb.models.copies import signatures
-from textnb.models.counts import CountTable, Delta, Margins, TermCounts
+from textnb.models.counts import CountTable
+from textnb.models.deltas import Delta, Margins, TermCounts
 from textnb.models.rows import Array, Rows, ranges, run_starts
 from textnb.models.scorer import renumbered
 from textnb.models.weightings import Recipe

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from textnb.models import textbook
-from textnb.models.counts import CountTable, Margins, TermCounts
+from textnb.models.counts import CountTable
+from textnb.models.deltas import Margins, TermCounts
 from textnb.models.rows import Array
 from textnb.models.weights import Weights
 
@@ -37,9 +38,9 @@ class TextbookRule:
 
     @cached_property
     def _all_absent(self) -> Array:
-        _, classes, counts = self.table.rows(self.table.terms()).by_class
-        totals = self.table.margins.by_class
-        return textbook.all_absent(classes, counts, np.ones(1), totals, self.alpha)
+        # A dropped term is no longer a feature, rather than one that is always absent.
+        totals = self.table.margins.by_class._replace(terms=self.table.size)
+        return textbook.all_absent(self.table.rows(self.table.terms()).by_class, totals, self.alpha)
 
 
 def against_rest(counts: TermCounts, margins: Margins, alpha: float) -> Weights:

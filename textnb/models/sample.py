@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from textnb.io.modelfile import Stored
-from textnb.models.counts import Margins
+from textnb.models.deltas import Margins
 from textnb.models.labels import Label
 from textnb.models.rows import Array
 

@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from textnb.models.counts import CountTable, TermCounts
+from textnb.models.counts import CountTable
+from textnb.models.deltas import TermCounts
 from textnb.models.rows import Array, Rows, run_starts
 from textnb.models.weights import Weights, WeightTable
 

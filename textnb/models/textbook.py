@@ -75,16 +75,12 @@ def bernoulli(counts: Rows, totals: Totals, alpha: float) -> Weights:
     return Weights(seen, np.ones((counts.height, 1)), unseen[None])
 
 
-def all_absent(
-    classes: Array, counts: Array, repeats: Array, totals: Totals, alpha: float
-) -> Array:
-    """Return log P(no term is present | class) under the Bernoulli model.
-
-    `repeats[i]` terms have the count `counts[i]` in `classes[i]`; all other counts are zero.
-    """
+def all_absent(counts: Rows, totals: Totals, alpha: float) -> Array:
+    """Return log P(no term is present | class) under the Bernoulli model, from all the counts."""
+    classes = counts.columns
     documents = totals.documents
     never = log(documents + alpha)
-    changes = (log(documents[classes] - counts + alpha) - never[classes]) * repeats
+    changes = log(documents[classes] - counts.values + alpha) - never[classes]
     unchanged = totals.terms * (never - _log_sizes(documents + 2 * alpha))
     scores: Array = unchanged.astype(np.result_type(unchanged, changes))
     np.add.at(scores, classes, changes)

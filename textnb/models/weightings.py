@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.models.counts import Margins, TermCounts
+from textnb.models.deltas import Margins, TermCounts
 from textnb.models.rows import Array, segment_sums
 from textnb.models.weights import Weights
 

@@ -10,8 +10,9 @@ import numpy as np
 from textnb.models.holdout import Batch
 from textnb.models.labels import one_column
 from textnb.models.rows import Array, Rows
+from textnb.models.threads import in_threads
 from textnb.text.characters import utf8
-from textnb.text.chunks import chunks, in_threads, with_progress
+from textnb.text.chunks import chunks, with_progress
 from textnb.text.terms import Scanned, TermFinder
 
 # Memory while counting follows this, not the corpus.

@@ -70,6 +70,14 @@ def fold(text: str, keep_case: bool) -> str:
     return text if keep_case else text.casefold()
 
 
+def as_written(term: str) -> str:
+    """Close the spaces between the tokens of a term where their script has none."""
+    if term.isascii():
+        return term
+    unspaced = _CLASSES[Kind.UNSPACED]
+    return regex.sub(rf"(?<={unspaced}\p{{M}}*) (?={unspaced})", "", term, flags=regex.V1)
+
+
 def utf8(text: str) -> bytes:
     """Encode text; a lone surrogate, which broken input can hold, passes as a symbol."""
     return text.encode("utf-8", "surrogatepass")

@@ -1,24 +1,18 @@
-"""Cutting a stream of texts into cache-sized chunks, and working on them in threads."""
+"""Cutting a stream of texts into cache-sized chunks."""
 
 import os
 import sys
 from bisect import bisect_left
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
-from itertools import accumulate, chain, islice
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sized
+from itertools import accumulate, islice
+from typing import Any
 
 from textnb.models.labels import one_column
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CHUNK_CHARACTERS = 1 << 18
 _CHUNK_TEXTS = 1 << 13
 # A generator is drawn on this many texts at a time, since their sizes are not known beforehand.
 _DRAW = 128
-# The share of the work that holds the interpreter lock leaves nothing for more threads to gain.
-_MOST_THREADS = 4
 _PROGRESS_DELAY = 2.0
 
 
@@ -54,34 +48,6 @@ def _check_texts(texts: list[Any], before: int) -> None:
                 f"the text at index {index} is {repr(text)[:40]}, not a string; "
                 'drop it, or give "" for a missing text'
             )
-
-
-def thread_count() -> int:
-    if setting := os.environ.get("TEXTNB_THREADS"):
-        if not (setting.isdecimal() and int(setting)):
-            raise ValueError(f"TEXTNB_THREADS must be 1 or more, not {setting!r}")
-        return int(setting)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
-
-
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, but working a few items ahead. NumPy lets go of the interpreter lock."""
-    items = iter(items)
-    first = list(islice(items, 2))
-    if len(first) < 2 or (threads := thread_count()) == 1:
-        yield from map(work, chain(first, items))
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Result]] = deque()
-        for item in chain(first, items):
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def with_progress(parts: Iterator[list[str]], texts: object, verb: str) -> Iterator[list[str]]:

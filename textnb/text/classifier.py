@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,14 +11,16 @@ from textnb.io.modelfile import Stored
 from textnb.models.calibration import chosen_tags, prior_scores
 from textnb.models.classifier import Classifier, Prediction, Scored
 from textnb.models.estimator import check_number, check_whole
-from textnb.models.explanation import Contribution, Explanation, contenders
+from textnb.models.explanation import Contribution, Explanation
 from textnb.models.labels import Label, Priors, class_shares, log_shares, plain_priors, positions
-from textnb.models.rows import Array
-from textnb.text.chunks import chunks, in_threads, with_progress
-from textnb.text.explaining import contributions, distinctive_terms
-from textnb.text.memory import Memory, Update
+from textnb.models.rows import Array, offsets
+from textnb.models.threads import in_threads
+from textnb.text.chunks import chunks, with_progress
+from textnb.text.explaining import distinctive_terms, explained
+from textnb.text.memory import Memory
 from textnb.text.settings import Settings
 from textnb.text.tokenizer import Tokenizer, check_text
+from textnb.text.updates import Update, updating
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -91,6 +94,14 @@ class TextClassifier(Classifier):
         self._check_mergeable(other)
         return self._update(self._current(), lambda update: update.merge(other._current()))
 
+    def retune(self, X: Any, y: Any) -> Self:
+        """Fit the blend again on some of the texts already learned, leaving the counts alone.
+
+        It helps after merging shards, or learning one class after another. Thousands are enough.
+        """
+        self._fitted()
+        return self._update(self._current(), lambda update: update.retune(X, y))
+
     def prune(self, max_terms: int | None = None, max_bytes: int | None = None) -> Self:
         """Return a smaller copy that keeps the commonest terms, and can no longer forget.
 
@@ -115,38 +126,17 @@ class TextClassifier(Classifier):
     ) -> Explanation:
         """Say what each term adds to the log-odds of `label` against another class.
 
-        By default those are the likeliest class and the runner-up. A tag stands against its absence.
+        By default those are the two likeliest classes. A tag stands against its absence.
         """
         memory = self._fitted()
         block = self._score_chunk([check_text(text)])
-        ours, rival = contenders(block.scores[0], self._classes, label, against)
-        if memory.multilabel and against is None:
-            rival = None
-        direction = np.zeros(len(self._classes))
-        direction[ours] += 1
-        if rival is not None:
-            direction[rival] -= 1
-
-        def along(scores: Array) -> float:
-            with np.errstate(invalid="ignore"):
-                return float(scores[ours] - (0 if rival is None else scores[rival]))
-
-        evidence, known = memory.scorer.evidence(memory.documents([text]))
-        start = self._prior_scores()
-        terms, highlights = (
-            contributions(memory, text, direction) if block.informed[0] else ([], ())
-        )
-        if block.informed[0]:
-            start = memory.scorer.rule.evidence(np.zeros_like(evidence), known)[0] + self._base()
-        return Explanation(
-            self._classes[ours],
-            None if rival is None else self._classes[rival],
-            float(self._probabilities(block.scores)[0, ours]),
-            along(block.scores[0]),
-            along(start),
-            terms,
+        return explained(
+            memory,
             text,
-            highlights,
+            block,
+            self._base() if block.informed[0] else self._prior_scores(),
+            label,
+            against,
         )
 
     def top_terms(self, label: Label, n: int = 10) -> list[Contribution]:
@@ -214,12 +204,12 @@ class TextClassifier(Classifier):
             return Memory(settings)
         if self._memory.settings != settings:
             raise ValueError(
-                "the settings have changed since this model was fitted; call fit, or change them back"
+                "the settings have changed since the model was fitted; call fit, or restore them"
             )
         return self._memory
 
     def _update(self, memory: Memory, change: Callable[[Update], None]) -> Self:
-        with memory.updating() as update:
+        with updating(memory) as update:
             change(update)
             self._priors_for(update.memory)
             self._memory = update.memory
@@ -273,11 +263,15 @@ class TextClassifier(Classifier):
     def _choose(self, scores: Array) -> tuple[list[Any], Array]:
         if not self.multilabel_:
             return super()._choose(scores)
-        blender = self._fitted().blender
-        given = chosen_tags(scores, blender.calibration.cutoffs if blender else 0)
-        classes, probabilities = self.classes_, self._probabilities(scores)
-        tags = [classes[row].tolist() for row in given]
-        return tags, np.where(given, probabilities, 1).min(axis=1)
+        memory = self._fitted()
+        cutoffs = memory.blender.calibration.cutoffs if memory.blender else 0
+        given = chosen_tags(scores, cutoffs, memory.table.margins)
+        tags = self.classes_[given.nonzero()[1]].tolist()
+        bounds = offsets(np.count_nonzero(given, axis=1)).tolist()
+        weakest = np.where(given, scores, np.inf).min(axis=1)
+        # The answer "no tag" is as sure as the absence of the likeliest one.
+        weakest = np.where(weakest < np.inf, weakest, -scores.max(axis=1))
+        return [tags[a:b] for a, b in pairwise(bounds)], self._probabilities(weakest)
 
     def _settings(self) -> dict[str, Any]:
         settings = self._current().settings

@@ -5,9 +5,13 @@ from itertools import starmap
 
 import numpy as np
 
-from textnb.models.explanation import Contribution, Highlight
+from textnb.models.classifier import Scored
+from textnb.models.explanation import Contribution, Explanation, Highlight, contenders
+from textnb.models.labels import Label
+from textnb.models.probability import log_probabilities
 from textnb.models.rows import Array, run_starts
 from textnb.models.scorer import Scorer
+from textnb.text.characters import as_written
 from textnb.text.memory import Memory
 from textnb.text.terms import Scanned
 from textnb.text.vocabulary import GAPPED, START_SIGN, spelled
@@ -27,17 +31,53 @@ def contrasts(scorer: Scorer, terms: Array, direction: Array) -> Array:
     return np.where(np.abs(real) < 1e-13, 0, real)
 
 
-def contributions(
+def explained(
+    memory: Memory,
+    text: str,
+    scored: Scored,
+    prior: Array | float,
+    label: Label | None,
+    against: Label | None,
+) -> Explanation:
+    """Take apart the text's scores, which started from `prior`."""
+    classes, scores = memory.table.classes, scored.scores[0]
+    ours, rival = contenders(scores, classes, label, against)
+    if memory.multilabel and against is None:
+        rival = None
+    direction = np.zeros(len(classes))
+    direction[ours] += 1
+    if rival is not None:
+        direction[rival] -= 1
+
+    def along(by_class: Array) -> float:
+        # Without smoothing, both classes may be ruled out.
+        with np.errstate(invalid="ignore"):
+            return float(by_class[ours] - (0 if rival is None else by_class[rival]))
+
+    start = np.zeros((1, len(classes)))
+    terms: list[Contribution] = []
+    highlights: tuple[Highlight, ...] = ()
+    if scored.informed[0]:
+        terms, highlights, known = _contributions(memory, text, direction)
+        start = memory.scorer.rule.evidence(start, known)
+    probability = float(np.exp(log_probabilities(scored.scores, memory.multilabel)[0, ours]))
+    other = None if rival is None else classes[rival]
+    figures = probability, along(scores), along(start[0] + prior)
+    return Explanation(classes[ours], other, *figures, terms, text, highlights)
+
+
+def _contributions(
     memory: Memory, text: str, direction: Array
-) -> tuple[list[Contribution], tuple[Highlight, ...]]:
-    """Return what each known term adds to the text's score, and what each word's share is."""
+) -> tuple[list[Contribution], tuple[Highlight, ...], Array]:
+    """Return what each known term adds to the score, each word's share, and the term count."""
     finder = memory.settings.finder
     scanned = finder.scan([text])
     numbers, firsts, lasts, forms = _occurrences(memory, scanned)
     terms, examples, which, repeats = np.unique(numbers, True, True, True)
     counted = np.ones_like(repeats) if finder.binary else repeats
     values = contrasts(memory.scorer, terms, direction) * counted
-    values *= memory.scorer.rule.scale(counted.sum(keepdims=True))
+    known = counted.sum(keepdims=True)
+    values *= memory.scorer.rule.scale(known)
 
     tokens = [*scanned.spans.strings(), START_SIGN]
     by_name: defaultdict[str, float] = defaultdict(float)
@@ -47,14 +87,14 @@ def contributions(
         if form == GAPPED:
             by_name[spelled(tokens[first], tokens[last], form)] += value
         else:
-            by_name[" ".join(tokens[place] for place in range(first, last + 1))] += value
+            by_name[as_written(" ".join(tokens[at] for at in range(first, last + 1)))] += value
     ranked = sorted(starmap(Contribution, by_name.items()), key=lambda c: (-c.contribution, c.term))
 
     # A term's contribution is spread evenly over its occurrences, half at either end.
     halves = (values / repeats / 2)[which]
     ends = np.concatenate([np.where(firsts < 0, lasts, firsts), lasts])
     shares = np.bincount(ends, np.tile(halves, 2), scanned.spans.bounds[-1])
-    return ranked, _highlights(*finder.tokenizer.locate(text), shares)
+    return ranked, _highlights(*finder.tokenizer.locate(text), shares), known
 
 
 def _occurrences(memory: Memory, scanned: Scanned) -> Array:
@@ -101,11 +141,13 @@ def distinctive_terms(memory: Memory, place: int, count: int) -> list[Contributi
     # The z-score of the log ratio: the heaviest weights alone would all be chance rarities.
     pooled = (held + elsewhere) / (ours + theirs)
     surprise = (held / ours - elsewhere / theirs) / np.sqrt(pooled)
-    merit = surprise * np.log((held + 0.5) / ours / ((elsewhere + 0.5) / theirs)).clip(0.01)
+    merit = surprise * np.log((held + 0.5) / ours / ((elsewhere + 0.5) / theirs)).clip(0.01, 3)
     best = np.argsort(-merit, kind="stable")[: 2 * count + 20]
     best = best[surprise[best] > 0]
     weights = contrasts(memory.scorer, terms[best], direction)
     named = zip(
         (-merit[best]).tolist(), memory.vocabulary.names(terms[best]), weights.tolist(), strict=True
     )
-    return [Contribution(name, weight) for _, name, weight in sorted(named) if weight > 0][:count]
+    return [
+        Contribution(as_written(name), weight) for _, name, weight in sorted(named) if weight > 0
+    ][:count]

@@ -8,7 +8,8 @@ import numpy as np
 
 from textnb.models.estimator import Estimator, check_flag, check_number, check_whole
 from textnb.models.rows import Array, Rows, index_type, offsets, run_starts, segment_sums
-from textnb.text.chunks import chunks, in_threads, with_progress
+from textnb.models.threads import in_threads
+from textnb.text.chunks import chunks, with_progress
 from textnb.text.terms import TermFinder
 from textnb.text.tokenizer import Tokenizer
 from textnb.text.vocabulary import Vocabulary
