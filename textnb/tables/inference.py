@@ -100,7 +100,9 @@ def _type_of_words(name: str, cells: Coded, alone: bool) -> str:
         return NUMERIC
     length = sum(len(_WORD.findall(str(value)[:200])) for value in judged) / len(judged)
     is_prose = length >= 4 or (length >= 1.5 and len(judged) > rows / 2)
-    if is_prose or (length > 1 and fold(name) in _TEXT_NAMES):
+    # A long list of codes is text too; a date and time has fewer parts.
+    is_list = sum(len(str(value)[:200].split()) for value in judged) >= 8 * len(judged)
+    if is_prose or is_list or (length > 1 and fold(name) in _TEXT_NAMES):
         return "text"
     if len(judged) < rows or rows < sum(repeats) * 0.9:
         return "category"
