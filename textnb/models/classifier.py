@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -172,7 +173,9 @@ class Classifier(Estimator, ABC):
         unsure = ~block.informed
         if self.threshold:
             unsure |= chances < self.threshold
-        return map(Prediction, labels, chances.tolist(), unsure.tolist())
+        # A named tuple's own constructor takes three times as long.
+        verdicts = zip(labels, chances.tolist(), unsure.tolist(), strict=True)
+        return map(tuple.__new__, repeat(Prediction), verdicts)
 
     def _choose(self, scores: Array) -> tuple[list[Any], Array]:
         """Return each document's label and that label's probability."""

@@ -47,7 +47,7 @@ class Estimator:
 
 def check_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
     """Return a setting as a finite float from `low` to `high`, or say what it should be."""
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    is_number = isinstance(value, (int, float, Real)) and not isinstance(value, bool)
     if not (is_number and math.isfinite(value) and low <= value <= high):
         span = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} must be a number {span}, not {value!r}")
@@ -56,7 +56,7 @@ def check_number(name: str, value: Any, low: float, high: float = math.inf) -> f
 
 def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
     """Return a setting as an int from `low` to `high`, or say what it should be."""
-    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    is_whole = isinstance(value, (int, Integral)) and not isinstance(value, bool)
     if not (is_whole and low <= value <= high):
         span = f"of {low} or more" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be a whole number {span}, not {value!r}")

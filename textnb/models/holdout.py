@@ -1,5 +1,6 @@
 """Scoring documents that have been learned as if they had not been, by subtracting them."""
 
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ class Batch(NamedTuple):
     def joined(cls, parts: list["Batch"]) -> "Batch":
         if len(parts) == 1:
             return parts[0]
-        labels = [label for part in parts for label in part.labels]
+        labels = list(chain.from_iterable(part.labels for part in parts))
         checksums = np.concatenate([part.checksums for part in parts])
         return cls(Rows.stack([part.documents for part in parts]), labels, checksums)
 

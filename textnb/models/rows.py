@@ -42,7 +42,8 @@ def index_type(limit: int) -> "np.dtype[Any]":
 
 def run_starts(ordered: Array) -> Array:
     """Mark each value that differs from the one before it."""
-    first = np.ones(len(ordered), bool)
+    first = np.empty(len(ordered), bool)
+    first[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
     return first
 
@@ -66,6 +67,12 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, matrix: "csr_array[Any]") -> Self:
         return cls(matrix.indptr, matrix.indices, matrix.data)
+
+    @classmethod
+    def of_ones(cls, bounds: Array, columns: Array) -> Self:
+        ones = np.empty(len(columns), np.int8)
+        ones.fill(1)
+        return cls(bounds, columns, ones)
 
     @classmethod
     def stack(cls, parts: Sequence["Rows"]) -> Self:
@@ -107,8 +114,10 @@ class Rows(NamedTuple):
         return Rows(bounds - bounds[0], self.columns[span], self.values[span])
 
     def where(self, keep: Array) -> "Rows":
-        """Return the same rows with only the marked entries."""
-        kept = keep.nonzero()[0]
+        """Return the same rows with only the entries for which `keep` is not zero."""
+        if np.count_nonzero(keep) == len(keep):
+            return self
+        kept = keep.astype(bool, copy=False).nonzero()[0]
         return Rows(kept.searchsorted(self.bounds), self.columns.take(kept), self.values.take(kept))
 
     def plus(self, other: "Rows", width: int, sign: int = 1) -> "Rows":

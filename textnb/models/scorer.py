@@ -62,11 +62,8 @@ class Scorer:
             weights = self._laid_out(terms)
         else:
             weights, rows = self._whole
-            documents = Rows(
-                documents.bounds, rows.take(documents.columns, mode="clip"), documents.values
-            )
-            if not documents.columns.all():
-                documents = documents.where(documents.columns)
+            places = rows.take(documents.columns, mode="clip")
+            documents = Rows(documents.bounds, places, documents.values).where(places)
         known = documents.lengths
         return self.rule.evidence(weights.sums(documents), known), known
 

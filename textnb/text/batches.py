@@ -1,6 +1,5 @@
 """Reading labelled texts as batches of term numbers."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
@@ -11,8 +10,8 @@ from textnb.models.holdout import Batch
 from textnb.models.labels import one_column
 from textnb.models.rows import Array, Rows
 from textnb.models.threads import in_threads
-from textnb.text.characters import utf8
 from textnb.text.chunks import chunks, with_progress
+from textnb.text.keys import checksums
 from textnb.text.terms import Scanned, TermFinder
 
 # Memory while counting follows this, not the corpus.
@@ -33,16 +32,16 @@ def batches(
 
     def scanned(item: tuple[list[str], list[Any]]) -> tuple[Scanned, list[Any], Array]:
         chunk, chunk_labels = item
-        sums = map(zlib.crc32, map(utf8, chunk if with_checksums else ()))
-        return finder.scan(chunk), chunk_labels, np.fromiter(sums, np.uint32)
+        scan = finder.scan(chunk)
+        return scan, chunk_labels, checksums(scan.spans) if with_checksums else np.zeros(0)
 
     parts: list[Batch] = []
     size = 0
-    for scan, chunk_labels, checksums in in_threads(scanned, _paired(texts, labels)):
+    for scan, chunk_labels, sums in in_threads(scanned, _paired(texts, labels)):
         if size >= _BATCH_ENTRIES:
             batch, parts, size = Batch.joined(parts), [], 0
             yield batch, True
-        parts.append(Batch(number(scan), chunk_labels, checksums))
+        parts.append(Batch(number(scan), chunk_labels, sums))
         size += len(parts[-1].documents.columns) + 8 * len(chunk_labels)
     if parts:
         yield Batch.joined(parts), False

@@ -106,7 +106,7 @@ class Alphabet:
     def kinds(self, points: Array) -> Array:
         """Return the kind of each non-ASCII code point; GAP for one that folds to ASCII."""
         kinds = self._kinds.take(points)
-        if kinds.all():
+        if np.count_nonzero(kinds) == len(kinds):
             return kinds
         for point in set(points[kinds == Kind.UNSEEN].tolist()):
             self._learn(point)

@@ -2,9 +2,8 @@
 
 import os
 import sys
-from bisect import bisect_left
 from collections.abc import Iterator, Sized
-from itertools import accumulate, islice
+from itertools import islice
 from typing import Any
 
 from textnb.models.labels import one_column
@@ -25,13 +24,15 @@ def chunks(texts: Any, most: int = _CHUNK_TEXTS) -> Iterator[list[str]]:
         if set(map(type, drawn)) != {str}:
             _check_texts(drawn, done)
         done += len(drawn)
-        ends = list(accumulate(map(len, drawn)))
-        start = passed = 0
-        while (stop := bisect_left(ends, passed + CHUNK_CHARACTERS - size) + 1) <= len(drawn):
-            yield chunk + drawn[start:stop]
-            chunk, size, start, passed = [], 0, stop, ends[stop - 1]
-        chunk += drawn[start:]
-        size += ends[-1] - passed
+        if (length := sum(map(len, drawn))) + size < CHUNK_CHARACTERS:
+            chunk += drawn
+            size += length
+        else:
+            for text in drawn:
+                chunk.append(text)
+                if (size := size + len(text)) >= CHUNK_CHARACTERS:
+                    yield chunk
+                    chunk, size = [], 0
         if len(chunk) >= min(most, _CHUNK_TEXTS):
             yield chunk
             chunk, size = [], 0

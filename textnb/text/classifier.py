@@ -240,7 +240,7 @@ class TextClassifier(Classifier):
         memory = self._fitted()
         scores, known = memory.scorer.evidence(memory.documents(texts))
         informed = known > 0
-        if not informed.all():
+        if np.count_nonzero(informed) < len(texts):
             scores[~informed] = 0
         return Scored(scores, informed)
 
@@ -249,7 +249,7 @@ class TextClassifier(Classifier):
         scores += self._base()
         if not self._fitted().settings.alpha:
             informed &= scores.max(axis=1) > -np.inf
-        if not informed.all():
+        if np.count_nonzero(informed) < len(texts):
             scores[~informed] = self._prior_scores()
         return Scored(scores, informed)
 

@@ -10,12 +10,12 @@ import os
 
 import numpy as np
 
-from textnb.models.rows import Array, grown, ranges
+from textnb.models.rows import Array, grown, ranges, segment_sums
 from textnb.text.spans import Spans
 
-_POSITION_SECRET, _SLOT_SECRET = np.frombuffer(os.urandom(16), np.uint64) | np.uint64(1)
+_SLOT_SECRET, *_SECRETS = np.frombuffer(os.urandom(32), np.uint64) | np.uint64(1)
 # The odd constants of SplitMix64.
-_MIXERS = np.array([0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
+_MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _HALF = np.uint64(32)
 # By length: 0xFF, which UTF-8 never uses, over each byte past the token's end.
 _FILL = np.array([2**64 - 2 ** (8 * length) for length in range(9)], np.uint64)
@@ -30,23 +30,38 @@ def mixed(values: Array) -> Array:
     return values
 
 
+def _words(spans: Spans) -> Array:
+    """View each byte as the start of a 64-bit word."""
+    return np.ndarray(len(spans.data) - 7, "<u8", spans.data, 0, (1,))
+
+
 def token_keys(spans: Spans) -> Array:
-    # Each byte as the start of a 64-bit word.
-    words: Array = np.ndarray(len(spans.data) - 7, "<u8", spans.data, strides=1)
-    lengths = spans.ends - spans.starts
+    words, lengths = _words(spans), spans.ends - spans.starts
     keys: Array = words[spans.starts]
     keys |= _FILL.take(lengths, mode="clip")
     long = (lengths > 8).nonzero()[0]
     if len(long):
-        counts = (lengths.take(long) + 7) >> 3
-        steps, bounds = ranges(np.zeros(len(long), np.int64), counts)
-        places = spans.starts.take(long).repeat(counts) + (steps << 3)
-        pieces = words[places] | _FILL.take(
-            spans.ends.take(long).repeat(counts) - places, mode="clip"
-        )
-        pieces ^= (steps + 1).view(np.uint64) * _POSITION_SECRET
-        keys[long] = np.add.reduceat(mixed(pieces), bounds[:-1])
+        starts, lengths = spans.starts.take(long), lengths.take(long)
+        # The first and the last eight bytes are all there is to most long words.
+        hashes = mixed(keys.take(long) ^ _SECRETS[0])
+        hashes += lengths.view(np.uint64)
+        hashes += mixed(words[starts + lengths - 8] ^ _SECRETS[1])
+        longer = (lengths > 16).nonzero()[0]
+        if len(longer):
+            counts = (lengths.take(longer) - 9) >> 3
+            steps, bounds = ranges(np.ones(len(longer), np.int64), counts)
+            pieces = words[starts.take(longer).repeat(counts) + (steps << 3)]
+            pieces ^= steps.view(np.uint64) * _SECRETS[2]
+            hashes[longer] += np.add.reduceat(mixed(pieces), bounds[:-1])
+        keys[long] = hashes
     return keys
+
+
+def checksums(spans: Spans) -> Array:
+    """Return 32 bits for each text that follow from its tokens, and are the same in any process."""
+    starts, ends = spans.starts[: spans.bounds[-1]], spans.ends[: spans.bounds[-1]]
+    beginnings = _words(spans)[starts] | _FILL.take(ends - starts, mode="clip")
+    return mixed(segment_sums(mixed(beginnings), spans.bounds)).astype(np.uint32)
 
 
 def _slots(keys: Array, shift: np.uint64) -> Array:
@@ -59,10 +74,11 @@ def first_places(keys: Array) -> Array:
     """Return, for each key, where it first occurs."""
     bits = (2 * len(keys)).bit_length()
     slots = _slots(keys, np.uint64(64 - bits))
-    earliest = np.empty(1 << bits, np.int32)
-    firsts = np.empty(len(keys), np.intp)
+    earliest = np.empty(1 << bits, np.intp)
     # Backwards, since the last write to a slot is the one that stays.
-    waiting = np.arange(len(keys))[::-1]
+    earliest[slots[::-1]] = np.arange(len(keys) - 1, -1, -1)
+    firsts = earliest.take(slots)
+    waiting = (keys.take(firsts) != keys).nonzero()[0][::-1]
     while len(waiting):
         theirs = slots.take(waiting)
         earliest[theirs] = waiting
@@ -99,13 +115,17 @@ class KeyTable:
         """Return each key's number, and the places in `keys` of those that were new."""
         numbers = self.find(keys)
         absent = (numbers == 0).nonzero()[0]
-        absent = absent[keys.take(absent) != 0]
+        wanted = keys.take(absent)
+        if np.count_nonzero(wanted) < len(wanted):
+            absent, wanted = absent[wanted != 0], wanted[wanted != 0]
         if not len(absent):
             return numbers, absent
-        firsts = first_places(keys.take(absent))
-        is_first = firsts == np.arange(len(absent))
-        numbers[absent] = (is_first.cumsum() + (self.size - 1)).take(firsts)
-        new = absent[is_first]
+        firsts = first_places(wanted)
+        distinct = (firsts == np.arange(len(absent))).nonzero()[0]
+        given = np.empty(len(absent), np.int32)
+        given[distinct] = np.arange(self.size, self.size + len(distinct))
+        numbers[absent] = given.take(firsts)
+        new = absent.take(distinct)
         self.extend(keys.take(new))
         return numbers, new
 
@@ -135,7 +155,7 @@ class KeyTable:
             numbers = np.arange(first, min(first + (1 << 15), self.size), dtype=np.int32)
             slots = _slots(self.keys[first : first + len(numbers)], self._shift)
             heads = self._heads.take(slots)
-            self._heads[slots] = np.where(heads, heads, numbers)
+            self._heads[slots[::-1]] = np.where(heads, heads, numbers)[::-1]
             heads = self._heads.take(slots)
             waiting = heads != numbers
             while len(numbers := numbers[waiting]):

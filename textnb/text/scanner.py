@@ -13,12 +13,14 @@ _GAP, _APOSTROPHE, _WORD, _OPENS, _CONTINUES = np.arange(5, dtype=np.uint8)
 _ROLE_OF = {Kind.LETTER: _WORD, Kind.APOSTROPHE: _APOSTROPHE, Kind.SIGN: _OPENS}
 # Gaps beyond ASCII are blanked before this applies, so other high bytes start out as words.
 _ROLES = bytes(_ROLE_OF.get(kind_of(chr(byte)), _GAP) for byte in range(128)) + bytes([_WORD]) * 128
+# By a character's first byte.
+_MORE_BYTES = np.repeat([0, 1, 2, 3], [0xC0, 0x20, 0x10, 0x10])
 
 
 def scan(texts: Sequence[str], alphabet: Alphabet) -> Spans:
     encoded = [text.replace("’", "'").encode("utf-8", "surrogatepass") for text in texts]
     buffer, openings = _joined(encoded, alphabet)
-    if buffer.isascii():
+    if is_ascii := buffer.isascii():
         roles = np.frombuffer(buffer.translate(_ROLES), np.uint8)
     else:
         beyond = _BeyondAscii(buffer, alphabet)
@@ -32,8 +34,11 @@ def scan(texts: Sequence[str], alphabet: Alphabet) -> Spans:
     word = roles == _WORD
     if b"'" in buffer:
         word[1:-1] |= (roles[1:-1] == _APOSTROPHE) & word[:-2] & word[2:]
-    inside = word | (roles > _WORD)
-    joined = (word[1:] & word[:-1]) | (roles[1:] == _CONTINUES)
+    inside = roles > _WORD
+    inside |= word
+    joined = word[1:] & word[:-1]
+    if not is_ascii:
+        joined |= roles[1:] == _CONTINUES
     starts = (inside[1:] > joined).nonzero()[0]
     ends = (inside[:-1] > joined).nonzero()[0]
     # Those positions count from the second byte.
@@ -54,29 +59,34 @@ class _BeyondAscii:
     def __init__(self, buffer: bytearray, alphabet: Alphabet) -> None:
         self.buffer, self.alphabet = buffer, alphabet
         self.data = np.frombuffer(buffer, np.uint8)
-        self.bytes = (self.data >= 0x80).nonzero()[0]
-        values = self.data.take(self.bytes)
-        self.leads = (values >= 0xC0).nonzero()[0]
-        wide = from_utf8(values.tobytes()).encode("utf-32-le", "surrogatepass")
+        self.bytes = self.data >= 0x80
+        wide = from_utf8(self.data[self.bytes].tobytes()).encode("utf-32-le", "surrogatepass")
         self.points = np.frombuffer(wide, "<u4").astype(np.intp)
         self.kinds = alphabet.kinds(self.points)
 
+    def places(self) -> Array:
+        return (self.data >= 0xC0).nonzero()[0]
+
     def troubled(self) -> Array:
         """Return the positions of the characters that cannot be folded in place."""
-        return self.bytes.take(self.leads[self.alphabet.troublesome.take(self.points)])
+        which = self.alphabet.troublesome.take(self.points).nonzero()[0]
+        return self.places().take(which) if len(which) else which
 
     def fold_and_classify(self) -> Array:
         """Fold the characters in place and return the role of every byte of the buffer."""
+        alone = self.kinds >= Kind.SIGN.value
+        places = self.places() if np.count_nonzero(alone) else self.points[:0]
+        lasts = places + _MORE_BYTES.take(self.data.take(places))
         spellings = self.alphabet.spellings.take(self.points).tobytes()
         self.data[self.bytes] = np.frombuffer(spellings.translate(None, PADDING), np.uint8)
         roles = np.frombuffer(self.buffer.translate(_ROLES), np.uint8)
-        alone = self.kinds >= Kind.SIGN.value
-        if alone.any():
-            places = self.bytes.take(self.leads)
-            widths = np.append(self.leads[1:], len(self.bytes)) - self.leads
-            continues = _continuations(self.kinds, places[1:] == (places + widths)[:-1])
-            roles[self.bytes[(alone | continues).repeat(widths)]] = _CONTINUES
-            roles[places[alone > continues]] = _OPENS
+        if len(places):
+            continues = _continuations(self.kinds, places[1:] - 1 == lasts[:-1])
+            apart = (alone | continues).nonzero()[0]
+            places, lasts = places.take(apart), lasts.take(apart)
+            # A character has two to four bytes, so these reach all of them.
+            roles[lasts] = roles[lasts - 1] = roles[places + 1] = _CONTINUES
+            roles[places] = _OPENS + continues.take(apart)
         return roles
 
 

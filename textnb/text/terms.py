@@ -14,6 +14,9 @@ from textnb.text.spans import Spans
 from textnb.text.tokenizer import Tokenizer, check_lengths
 from textnb.text.vocabulary import LONGEST_NGRAM, START, Vocabulary
 
+_DEFAULT_TOKENIZER = Tokenizer()
+_BIGRAM = np.array([2], np.uint8)
+
 
 class Scanned(NamedTuple):
     spans: Spans
@@ -33,7 +36,7 @@ class TermFinder:
 
     @classmethod
     def checked(cls, tokenizer: Any, ngrams: Any, binary: Any, extras: bool = False) -> Self:
-        tokenizer = Tokenizer() if tokenizer is None else tokenizer
+        tokenizer = _DEFAULT_TOKENIZER if tokenizer is None else tokenizer
         if not isinstance(tokenizer, Tokenizer):
             raise ValueError(
                 f"tokenizer must be a textnb.Tokenizer, which can be saved, not {tokenizer!r}; "
@@ -73,7 +76,7 @@ class TermFinder:
             heads[spans.bounds] = START if extras and length == 2 else 0
             if extras and length == 2:
                 # One look-up for all these pairs: on a short text each costs the same.
-                forms = np.concatenate([np.full(count, length, np.uint8), extras.forms])
+                forms = np.concatenate([_BIGRAM.repeat(count), extras.forms])
                 heads = np.concatenate(
                     [heads[:-1] * (self.longest > 1), heads.take(extras.after_heads)]
                 )
@@ -93,13 +96,8 @@ class TermFinder:
         ngrams, others = self.numbers(scanned, vocabulary, learn)
         bounds = scanned.spans.bounds
         if not self.binary:
-            terms = np.stack(ngrams, axis=1).ravel()
-            kept = terms.astype(bool).nonzero()[0]
-            return Rows(
-                kept.searchsorted(bounds * len(ngrams)),
-                terms.take(kept),
-                np.ones(len(kept), np.int8),
-            )
+            terms = np.stack(ngrams, axis=1).ravel() if ngrams[1:] else ngrams[0]
+            return Rows.of_ones(bounds * len(ngrams), terms).where(terms)
         bits = len(vocabulary).bit_length()
         floors = np.arange(0, len(bounds) << bits, 1 << bits, dtype=index_type(len(bounds) << bits))
         owners = floors[:-1].repeat(bounds[1:] - bounds[:-1])
@@ -111,6 +109,4 @@ class TermFinder:
         terms = cells & ((1 << bits) - 1)
         kept = np.logical_and(run_starts(cells), terms).nonzero()[0]
         terms = terms.take(kept).astype(np.int32, copy=False)
-        return Rows(
-            kept.searchsorted(cells.searchsorted(floors)), terms, np.ones(len(kept), np.int8)
-        )
+        return Rows.of_ones(kept.searchsorted(cells.searchsorted(floors)), terms)
