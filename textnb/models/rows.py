@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 
 # Up to this many cells, gathering and adding them beats building a SciPy matrix.
-_FEW_CELLS = 1 << 14
+_FEW_CELLS = 1 << 15
+# SciPy multiplies by this many vectors faster one at a time, with its sum in a register.
+_NARROW = 3
 
 
 def offsets(lengths: Array) -> Array:
@@ -127,10 +129,16 @@ class Rows(NamedTuple):
 
     def times(self, table: Array) -> Array:
         """Multiply by a dense table that has a row for each of these columns."""
-        if len(self.columns) * table.shape[1] > _FEW_CELLS:
-            product: Array = self.matrix(len(table)) @ table
-            return product
-        return segment_sums(table.take(self.columns, axis=0) * self.values[:, None], self.bounds)
+        entries, (height, width) = len(self.columns), table.shape
+        if entries * width <= _FEW_CELLS:
+            cells = table.take(self.columns, axis=0)
+            return segment_sums(cells * self.values[:, None], self.bounds)
+        values = self.values.astype(np.result_type(self.values, table), copy=False)
+        matrix = Rows(self.bounds, self.columns, values).matrix(height)
+        if width <= _NARROW and height < 2 * entries:
+            return np.stack([matrix @ column for column in table.T], axis=1)
+        product: Array = matrix @ table
+        return product
 
 
 def segment_sums(values: Array, bounds: Array) -> Array:

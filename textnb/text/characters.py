@@ -99,7 +99,7 @@ class Alphabet:
         self.keep_case = keep_case
         self.ascii = bytes(ord(fold(chr(byte), keep_case)) for byte in range(128))
         self.ascii += bytes(range(128, 256))
-        self.troublesome = np.zeros(_CODE_POINTS, bool)
+        self._troublesome = np.zeros(_CODE_POINTS, bool)
         self.spellings = np.zeros(_CODE_POINTS, "S4")  # folded UTF-8, filled up with PADDING
         self._kinds = np.zeros(_CODE_POINTS, np.uint8)
 
@@ -111,6 +111,10 @@ class Alphabet:
         for point in set(points[kinds == Kind.UNSEEN].tolist()):
             self._learn(point)
         return self._kinds.take(points)
+
+    def troublesome(self, points: Array) -> Array:
+        self.kinds(points)
+        return self._troublesome.take(points)
 
     def _learn(self, point: int) -> None:
         character = chr(point)
@@ -125,7 +129,7 @@ class Alphabet:
             folded = character
         kind = Kind.GAP if folded.isascii() else kind_of(folded)
         spelling = b"" if kind is Kind.GAP and not folded.isascii() else utf8(folded)
-        self.troublesome[point] = not fits
+        self._troublesome[point] = not fits
         self.spellings[point] = spelling.ljust(width).ljust(4, PADDING)
         # Last, since other threads take a kind to mean that the rest is in place.
         self._kinds[point] = kind

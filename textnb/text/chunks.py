@@ -8,8 +8,8 @@ from typing import Any
 
 from textnb.models.labels import one_column
 
-CHUNK_CHARACTERS = 1 << 18
-_CHUNK_TEXTS = 1 << 13
+CHUNK_CHARACTERS = 1 << 19
+_CHUNK_TEXTS = 1 << 12
 # A generator is drawn on this many texts at a time, since their sizes are not known beforehand.
 _DRAW = 128
 _PROGRESS_DELAY = 2.0

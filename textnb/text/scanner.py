@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from textnb.models.rows import Array, offsets
-from textnb.text.characters import PADDING, Alphabet, Kind, fold, from_utf8, kind_of, utf8
+from textnb.text.characters import PADDING, Alphabet, Kind, fold, from_utf8, kind_of
 from textnb.text.spans import TAIL, Spans
 
 # The role of a byte. From _WORD on it is part of a token.
@@ -18,18 +18,13 @@ _MORE_BYTES = np.repeat([0, 1, 2, 3], [0xC0, 0x20, 0x10, 0x10])
 
 
 def scan(texts: Sequence[str], alphabet: Alphabet) -> Spans:
-    encoded = [text.replace("’", "'").encode("utf-8", "surrogatepass") for text in texts]
-    buffer, openings = _joined(encoded, alphabet)
-    if is_ascii := buffer.isascii():
-        roles = np.frombuffer(buffer.translate(_ROLES), np.uint8)
-    else:
-        beyond = _BeyondAscii(buffer, alphabet)
-        if len(troubled := beyond.troubled()):
-            for number in set((openings.searchsorted(troubled, "right") - 1).tolist()):
-                encoded[number] = utf8(fold(texts[number], alphabet.keep_case))
-            buffer, openings = _joined(encoded, alphabet)
-            beyond = _BeyondAscii(buffer, alphabet)
-        roles = beyond.fold_and_classify()
+    if not (is_ascii := all(map(str.isascii, texts))):
+        texts = _tamed(texts, alphabet)
+    encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+    # Each text comes after a space.
+    buffer = bytearray(b" ").join([b"", *encoded, TAIL]).translate(alphabet.ascii)
+    openings = offsets(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
+    roles = _roles(buffer) if is_ascii else _fold_in_place(buffer, alphabet)
 
     word = roles == _WORD
     if b"'" in buffer:
@@ -47,47 +42,49 @@ def scan(texts: Sequence[str], alphabet: Alphabet) -> Spans:
     )
 
 
-def _joined(encoded: list[bytes], alphabet: Alphabet) -> tuple[bytearray, Array]:
-    """Return the texts, each after a space and with ASCII folded, and where those spaces are."""
-    buffer = bytearray(b" ").join([b"", *encoded, TAIL]).translate(alphabet.ascii)
-    return buffer, offsets(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
+def _roles(buffer: bytearray) -> Array:
+    return np.frombuffer(buffer.translate(_ROLES), np.uint8)
 
 
-class _BeyondAscii:
-    """The non-ASCII characters of a buffer, at a cost that follows their number."""
+def _code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
-    def __init__(self, buffer: bytearray, alphabet: Alphabet) -> None:
-        self.buffer, self.alphabet = buffer, alphabet
-        self.data = np.frombuffer(buffer, np.uint8)
-        self.bytes = self.data >= 0x80
-        wide = from_utf8(self.data[self.bytes].tobytes()).encode("utf-32-le", "surrogatepass")
-        self.points = np.frombuffer(wide, "<u4").astype(np.intp)
-        self.kinds = alphabet.kinds(self.points)
 
-    def places(self) -> Array:
-        return (self.data >= 0xC0).nonzero()[0]
+def _tamed(texts: Sequence[str], alphabet: Alphabet) -> list[str]:
+    """Fold those texts whole that cannot be folded one character at a time."""
+    texts = [text.replace("’", "'") for text in texts]
+    numbers = [number for number, text in enumerate(texts) if not text.isascii()]
+    foreign = list(map(texts.__getitem__, numbers))
+    points = _code_points("".join(foreign))
+    places = (points >= 0x80).nonzero()[0]
+    places = places[alphabet.troublesome(points.take(places))]
+    if len(places):
+        owners = np.fromiter(map(len, foreign), np.int64).cumsum().searchsorted(places, "right")
+        for owner in set(owners.tolist()):
+            texts[numbers[owner]] = fold(foreign[owner], alphabet.keep_case)
+    return texts
 
-    def troubled(self) -> Array:
-        """Return the positions of the characters that cannot be folded in place."""
-        which = self.alphabet.troublesome.take(self.points).nonzero()[0]
-        return self.places().take(which) if len(which) else which
 
-    def fold_and_classify(self) -> Array:
-        """Fold the characters in place and return the role of every byte of the buffer."""
-        alone = self.kinds >= Kind.SIGN.value
-        places = self.places() if np.count_nonzero(alone) else self.points[:0]
-        lasts = places + _MORE_BYTES.take(self.data.take(places))
-        spellings = self.alphabet.spellings.take(self.points).tobytes()
-        self.data[self.bytes] = np.frombuffer(spellings.translate(None, PADDING), np.uint8)
-        roles = np.frombuffer(self.buffer.translate(_ROLES), np.uint8)
-        if len(places):
-            continues = _continuations(self.kinds, places[1:] - 1 == lasts[:-1])
-            apart = (alone | continues).nonzero()[0]
-            places, lasts = places.take(apart), lasts.take(apart)
-            # A character has two to four bytes, so these reach all of them.
-            roles[lasts] = roles[lasts - 1] = roles[places + 1] = _CONTINUES
-            roles[places] = _OPENS + continues.take(apart)
-        return roles
+def _fold_in_place(buffer: bytearray, alphabet: Alphabet) -> Array:
+    """Fold the non-ASCII characters, and return the role of every byte."""
+    data = np.frombuffer(buffer, np.uint8)
+    high = data >= 0x80
+    points = _code_points(from_utf8(data[high].tobytes())).astype(np.intp)
+    kinds = alphabet.kinds(points)
+    alone = kinds >= Kind.SIGN.value
+    places = (data >= 0xC0).nonzero()[0] if np.count_nonzero(alone) else points[:0]
+    lasts = places + _MORE_BYTES.take(data.take(places))
+    spellings = alphabet.spellings.take(points).tobytes()
+    data[high] = np.frombuffer(spellings.translate(None, PADDING), np.uint8)
+    roles = _roles(buffer)
+    if len(places):
+        continues = _continuations(kinds, places[1:] - 1 == lasts[:-1])
+        apart = (alone | continues).nonzero()[0]
+        places, lasts = places.take(apart), lasts.take(apart)
+        # A character has two to four bytes, so these reach all of them.
+        roles[lasts] = roles[lasts - 1] = roles[places + 1] = _CONTINUES
+        roles[places] = _OPENS + continues.take(apart)
+    return roles
 
 
 def _continuations(kinds: Array, touches: Array) -> Array:
