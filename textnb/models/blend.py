@@ -15,6 +15,7 @@ from textnb.models.holdout import Batch, Remainder, deal, fold_count, ranks_with
 from textnb.models.labels import Label, memberships
 from textnb.models.rows import Array, Rows
 from textnb.models.sample import LARGEST, Sample, root_sizes
+from textnb.models.threads import in_threads
 from textnb.models.tuning import Blend
 from textnb.models.weightings import Recipe
 from textnb.models.weights import Weights
@@ -31,6 +32,7 @@ _RENEWAL = 0.02
 # Scoring one document held out costs as much as scoring many. So once the sample is ample, a
 # batch smaller than this is sampled in proportion.
 _SMALL_BATCH, _AMPLE = 6, 1000
+_WORTH_THREADS = 500_000  # entries
 
 
 @dataclass(frozen=True)
@@ -221,7 +223,8 @@ def _sampled(
     sample.checksums[:] = batch.checksums[chosen]
     labelled = members.take(chosen)
     sample.truth[labelled.owners(), labelled.columns] = True
-    for fold in np.unique(folds[chosen]):
+
+    def score(fold: int) -> None:
         inside, places = (folds == fold).nonzero()[0], (folds[chosen] == fold).nonzero()[0]
         delta = Delta.tally(
             batch.documents.take(inside), members.take(inside), table.classes, multilabel
@@ -235,4 +238,7 @@ def _sampled(
                 sums -= sums.mean(axis=2, keepdims=True) * ~recipe.levels[:, None]
             sums *= recipe.length_scale(known).astype(np.float32)[:, None, None]
             sample.parts[places] = sums.clip(-LARGEST, LARGEST)
+
+    spread = in_threads if batch.documents.lengths[chosen].sum() > _WORTH_THREADS else map
+    list(spread(score, set(folds[chosen].tolist())))
     return sample

@@ -23,8 +23,13 @@ def thread_count() -> int:
     return min(cores or 1, _MOST_THREADS)
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, but working a few items ahead. NumPy lets go of the interpreter lock."""
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], busy: bool = False
+) -> Iterator[Result]:
+    """Like `map`, but working a few items ahead. NumPy lets go of the interpreter lock.
+
+    A caller that is `busy` with the results counts as one of the threads.
+    """
     items = iter(items)
     first = list(islice(items, 2))
     if len(first) < 2 or (threads := thread_count()) == 1:
@@ -32,11 +37,11 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads - busy) as pool:
         running: deque[Future[Result]] = deque()
         for item in chain(first, items):
             running.append(pool.submit(work, item))
-            if len(running) > 2 * threads:
+            if len(running) > 3 * threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -34,9 +34,8 @@ class HeldOut:
     multilabel: bool = False
 
     def scores(self, blend: Blend) -> Array:
-        flat = self.parts.reshape(len(self.parts), -1)
-        blended = blend.coefficients.astype(flat.dtype) @ flat
-        scores: Array = blended.reshape(self.truth.shape) + self.base
+        coefficients = blend.coefficients.astype(self.parts.dtype)
+        scores: Array = np.einsum("p,pdc->dc", coefficients, self.parts) + self.base
         scores += self.fade[:, None] * blend.offsets
         return scores
 
@@ -46,7 +45,7 @@ class HeldOut:
         logs = log_probabilities(scores, self.multilabel)
         # log(1 - p) is log(p) less the log-odds.
         right = logs - scores * ~self.truth if self.multilabel else logs * self.truth
-        return -float((self.weights @ right).sum()), np.exp(logs)
+        return -float(np.einsum("d,dc->", self.weights, right)), np.exp(logs)
 
 
 def tune(
@@ -119,8 +118,9 @@ def _derivatives(held: HeldOut, probabilities: Array, fitted: Array) -> tuple[Ar
     between_offsets = np.diag((fade**2 @ spread)[fitted])
     if not held.multilabel:
         faded = spread[:, fitted] * fade[:, None] / np.sqrt(np.maximum(weights, 1e-12))
-        between_offsets -= faded.T @ faded
-    gradient = np.concatenate([flat @ errors.astype(flat.dtype).ravel(), (fade @ errors)[fitted]])
+        between_offsets -= _inner_products(faded.T, faded.T)
+    by_part = np.einsum("pn,n->p", flat, errors.astype(flat.dtype).ravel())
+    gradient = np.concatenate([by_part, (fade @ errors)[fitted]])
     return gradient, np.block([[between_parts, across], [across.T, between_offsets]])
 
 
@@ -130,7 +130,7 @@ def _inner_products(left: Array, right: Array) -> Array:
     On a busy machine OpenBLAS's threads wait on each other all along such a product, which makes
     it tens of times slower. It keeps pieces of 2^18 multiplications on one thread.
     """
-    step = (1 << 18) // len(left) ** 2 if len(left) <= 64 else left.shape[1]
+    step = (1 << 18) // len(left) ** 2 if len(left) <= 128 else left.shape[1]
     pieces = (slice(start, start + step) for start in range(0, left.shape[1], step))
     return np.asarray(sum(left[:, piece] @ right[:, piece].T for piece in pieces))
 

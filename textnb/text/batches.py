@@ -37,7 +37,7 @@ def batches(
 
     parts: list[Batch] = []
     size = 0
-    for scan, chunk_labels, sums in in_threads(scanned, _paired(texts, labels)):
+    for scan, chunk_labels, sums in in_threads(scanned, _paired(texts, labels), busy=True):
         if size >= _BATCH_ENTRIES:
             batch, parts, size = Batch.joined(parts), [], 0
             yield batch, True

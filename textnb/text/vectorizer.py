@@ -83,7 +83,7 @@ class Vectorizer(Estimator):
         tfidf = check_flag("tfidf", self.tfidf)
         self._limits(1)
         met = Vocabulary()
-        scans = in_threads(finder.scan, with_progress(chunks(texts), texts, "counting"))
+        scans = in_threads(finder.scan, with_progress(chunks(texts), texts, "counting"), busy=True)
         parts = [finder.documents(scanned, met, learn=True) for scanned in scans]
         count = sum(part.height for part in parts)
         if not any(len(part.columns) for part in parts):
