@@ -55,8 +55,8 @@ class CountTable:
         return self._everywhere.take(terms, mode="clip")
 
     def rows(self, terms: Array) -> TermCounts:
-        starts, lengths = (part.take(terms, mode="clip") for part in (self._starts, self._lengths))
-        places, bounds = ranges(starts, lengths)
+        lengths = self._lengths.take(terms, mode="clip")
+        places, bounds = ranges(self._starts.take(terms, mode="clip"), lengths)
         by_class = Rows(bounds, self._columns.take(places), self._values.take(places))
         return TermCounts(by_class, self.everywhere(terms))
 

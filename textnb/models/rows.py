@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Array = NDArray[Any]
 
-# Up to this many cells, gathering and adding them beats building a SciPy matrix.
+# Up to this many cells, working on them directly beats building a SciPy matrix.
 _FEW_CELLS = 1 << 15
 # SciPy multiplies by this many vectors faster one at a time, with its sum in a register.
 _NARROW = 3
@@ -25,8 +25,8 @@ _NARROW = 3
 def offsets(lengths: Array) -> Array:
     """Return where each run starts, then where the last one ends: [2, 3] gives [0, 2, 5]."""
     bounds = np.zeros(len(lengths) + 1, np.int64)
-    np.add.accumulate(lengths, dtype=np.int64, out=bounds[1:])
-    return bounds
+    bounds[1:] = lengths
+    return np.add.accumulate(bounds, out=bounds)
 
 
 def ranges(starts: Array, lengths: Array) -> tuple[Array, Array]:
@@ -124,8 +124,15 @@ class Rows(NamedTuple):
 
     def plus(self, other: "Rows", width: int, sign: int = 1) -> "Rows":
         """Add or subtract row by row; entries that cancel are dropped."""
-        ours, theirs = self.matrix(width), other.matrix(width)
-        return Rows.of(ours + theirs if sign > 0 else ours - theirs)
+        if self.height * width > _FEW_CELLS:
+            ours, theirs = self.matrix(width), other.matrix(width)
+            return Rows.of(ours + theirs if sign > 0 else ours - theirs)
+        floors = np.arange(0, (self.height + 1) * width, width)
+        cells = np.zeros(floors[-1], self.values.dtype)
+        cells[floors[:-1].repeat(self.lengths) + self.columns] = self.values
+        cells[floors[:-1].repeat(other.lengths) + other.columns] += sign * other.values
+        kept = cells.nonzero()[0]
+        return Rows(kept.searchsorted(floors), (kept % width).astype(np.int32), cells.take(kept))
 
     def times(self, table: Array) -> Array:
         """Multiply by a dense table that has a row for each of these columns."""

@@ -1,5 +1,6 @@
 """The ways in which one term's counts can become its weights, and recipes that list them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -50,7 +51,7 @@ class Profile:
         """From 0 for a term spread evenly over the classes to 1 for a term of one class."""
         shares = self.rates / self.entry_totals
         entropy = -segment_sums(shares * np.log(shares), self.rows.bounds)
-        purity: Array = 1 - entropy / np.log(max(len(self.sizes), 2))
+        purity: Array = 1 - entropy / math.log(max(len(self.sizes), 2))
         # Its square root would blow rounding error up into evidence.
         purity[purity < 1e-12] = 0
         return purity
@@ -58,8 +59,16 @@ class Profile:
     @cached_property
     def commonness(self) -> Array:
         """From near 0 for a term of one document to 1 for a term of all."""
-        commonness: Array = np.log1p(self.holders) / np.log1p(max(self.margins.documents, 1))
+        commonness: Array = np.log1p(self.holders) / math.log1p(max(self.margins.documents, 1))
         return commonness
+
+    @cached_property
+    def root_purity(self) -> Array:
+        return np.sqrt(self.purity)
+
+    @cached_property
+    def rarity(self) -> Array:
+        return np.square(1 - self.commonness)
 
     @cached_property
     def trust(self) -> Array:
@@ -133,6 +142,11 @@ class Recipe:
     def _groups(self) -> Array:
         return np.array([[part.group] for part in self.parts], np.uint8)
 
+    @cached_property
+    def _membership(self) -> Array:
+        """(shapes, parts): one where the part has the shape."""
+        return np.eye(len(self.shapes))[:, self.shape_of]
+
     def untuned(self, classes: int) -> Array:
         bits = np.log2(max(classes, 2))
         return np.array([part.untuned + part.untuned_per_bit * bits for part in self.parts])
@@ -169,8 +183,7 @@ class Recipe:
     ) -> Weights:
         """Return the sum of the parts, each times its coefficient."""
         strengths, seen, anyway = self.derive(counts, groups, margins)
-        mixing = np.zeros((len(self.shapes), len(self.parts)))
-        mixing[self.shape_of, np.arange(len(self.parts))] = coefficients
+        mixing = self._membership * coefficients
         # Not `@`: BLAS would start threads of its own, and round differently by batch size.
         by_shape = np.einsum("sp,pt->st", mixing, strengths)
         seen *= by_shape.repeat(counts.by_class.lengths, axis=1)
@@ -198,17 +211,17 @@ _CLASS_SIZE = Shape(anyway=lambda margins: np.log(class_sizes(margins)))
 CLASSES = Recipe(
     (
         Part(Group.WORD, _SHARP, lambda p: p.purity, 0, 1.2),
-        Part(Group.WORD, _SMOOTH, lambda p: (1 - p.commonness) ** 2, 3.1),
-        Part(Group.WORD, _SMOOTH, lambda p: np.sqrt(p.purity) * p.commonness, 2.0),
+        Part(Group.WORD, _SMOOTH, lambda p: p.rarity, 3.1),
+        Part(Group.WORD, _SMOOTH, lambda p: p.root_purity * p.commonness, 2.0),
         Part(Group.WORD, _FAINTLY_AGAINST, lambda p: p.commonness, 0.1),
         Part(Group.WORD, _CLASS_SIZE, lambda p: 1.0, -0.7),
         Part(Group.NGRAM, _SHARP, lambda p: p.purity, 0.8, 0.3),
-        Part(Group.NGRAM, _AGAINST, lambda p: np.sqrt(p.purity), 2.4),
-        Part(Group.NGRAM, _FAINTLY_AGAINST, lambda p: (1 - p.commonness) ** 2, 1.1),
+        Part(Group.NGRAM, _AGAINST, lambda p: p.root_purity, 2.4),
+        Part(Group.NGRAM, _FAINTLY_AGAINST, lambda p: p.rarity, 1.1),
         Part(Group.NGRAM, _SMOOTH, lambda p: p.commonness, 1.8),
         Part(Group.NGRAM, _CLASS_SIZE, lambda p: p.commonness, 1.4),
-        Part(Group.GAPPED, _SHARP, lambda p: np.sqrt(p.purity), 0.8),
-        Part(Group.STEM, _SHARP, lambda p: np.sqrt(p.purity), 0, 1.1),
+        Part(Group.GAPPED, _SHARP, lambda p: p.root_purity, 0.8),
+        Part(Group.STEM, _SHARP, lambda p: p.root_purity, 0, 1.1),
         Part(Group.STEM, _SMOOTH, lambda p: 1.0, 0.7),
     )
 )

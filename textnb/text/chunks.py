@@ -12,7 +12,8 @@ CHUNK_CHARACTERS = 1 << 19
 _CHUNK_TEXTS = 1 << 12
 # A generator is drawn on this many texts at a time, since their sizes are not known beforehand.
 _DRAW = 128
-_PROGRESS_DELAY = 2.0
+_CHUNKS_BEFORE_PROGRESS = 32
+_PROGRESS_DELAY = 1.0
 
 
 def chunks(texts: Any, most: int = _CHUNK_TEXTS) -> Iterator[list[str]]:
@@ -55,11 +56,14 @@ def with_progress(parts: Iterator[list[str]], texts: object, verb: str) -> Itera
     """Pass the chunks on, with a bar on a terminal once the work has proved long."""
     # The first few go by before tqdm is even imported.
     done = 0
-    for chunk in islice(parts, 64):
+    for number, chunk in enumerate(parts):
         done += len(chunk)
         yield chunk
-    hidden = os.environ.get("TQDM_DISABLE") or not (sys.stderr and sys.stderr.isatty())
-    if done < 64 or hidden:
+        if number == _CHUNKS_BEFORE_PROGRESS:
+            break
+    else:
+        return
+    if os.environ.get("TQDM_DISABLE") or not (sys.stderr and sys.stderr.isatty()):
         yield from parts
         return
     from tqdm import tqdm
