@@ -64,7 +64,8 @@ class Profile:
 
     @cached_property
     def root_purity(self) -> Array:
-        return np.sqrt(self.purity)
+        root: Array = np.sqrt(self.purity)
+        return root
 
     @cached_property
     def rarity(self) -> Array:
