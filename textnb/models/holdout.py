@@ -82,7 +82,8 @@ def deal(groups: Array, strata: Array, order: Array, folds: int) -> Array:
 def fold_count(held: Array, learned: Array) -> int:
     """Return enough folds that none takes much more than a tenth of a typical class."""
     share = (held**2 / learned).sum() / max(held.sum(), 1)
-    return int(np.clip(np.round(_MOST_FOLDS * share), 1, _MOST_FOLDS))
+    # A handful of documents is too few to tune on, and not worth many folds.
+    return max(min(round(_MOST_FOLDS * share), 1 + int(learned.sum()) // 6), 1)
 
 
 class Remainder(NamedTuple):

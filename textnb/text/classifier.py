@@ -304,6 +304,11 @@ class TextClassifier(Classifier):
         return tags
 
 
+def check_trainable(model: TextClassifier) -> None:
+    """Refuse what `fit` would have, in a model that was put together from parts."""
+    _check_trainable(model._current())
+
+
 def _check_trainable(memory: Memory) -> None:
     table = memory.table
     if not table.margins.documents:

@@ -52,7 +52,8 @@ def _code_points(text: str) -> Array:
 
 def _tamed(texts: Sequence[str], alphabet: Alphabet) -> list[str]:
     """Fold those texts whole that cannot be folded one character at a time."""
-    texts = [text.replace("’", "'") for text in texts]
+    # These two troublesome characters are common, and simple: an apostrophe, an invisible one.
+    texts = [text.replace("’", "'").replace("\ufe0f", "") for text in texts]
     numbers = [number for number, text in enumerate(texts) if not text.isascii()]
     foreign = list(map(texts.__getitem__, numbers))
     points = _code_points("".join(foreign))
