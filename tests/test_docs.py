@@ -68,7 +68,7 @@ def command_help(*words):
 
 
 def test_every_command_and_option_is_documented():
-    mail = re.findall(r"^    (\w+)  ", command_help("mail"), re.MULTILINE)
+    mail = re.findall(r"^  ([a-z]+)  ", command_help("mail"), re.MULTILINE)
     assert "check" in mail
     for words in [[name] for name in COMMANDS] + [["mail", name] for name in mail]:
         manual = read(ROOT / "docs" / ("mail.md" if words[1:] else "cli.md"))

@@ -46,7 +46,7 @@ class FastText:
                 f"__label__{numbers[y]} {x}\n" for x, y in zip(texts, labels, strict=True)
             )
             file.flush()
-            # With under ten threads, part of its input matrix is left uninitialised.
+            # With few threads, some runs stop with "Encountered NaN".
             self.model = fasttext.train_supervised(
                 file.name, wordNgrams=2, epoch=25, lr=1.0, dim=50, thread=12, verbose=0
             )

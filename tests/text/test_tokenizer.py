@@ -16,11 +16,12 @@ TOKEN = regex.compile(
     regex.V1,
 )
 STABLE = r"[\p{Extended_Pictographic}--\p{NFKC_QC=No}]"
-JOINED = regex.compile(rf"(?<={STABLE}[\ufe0f\p{{Emoji_Modifier}}]?)\u200d(?={STABLE})", regex.V1)
+JOINED = regex.compile(rf"(?<={STABLE}\p{{Emoji_Modifier}}?)\u200d(?={STABLE})", regex.V1)
 
 
 def reference(text, keep_case=False):
-    visible = "\u200d".join(regex.sub(r"\p{DI}", "", part) for part in JOINED.split(text))
+    parts = JOINED.split(text.replace("\ufe0f", ""))
+    visible = "\u200d".join(regex.sub(r"\p{DI}", "", part) for part in parts)
     text = unicodedata.normalize("NFKC", visible).replace("’", "'")
     return TOKEN.findall(text if keep_case else text.casefold())
 
@@ -119,3 +120,7 @@ def test_locations_point_at_the_unfolded_words():
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         Tokenizer(**options)
+
+
+def test_a_heap_of_marks_is_cut_short():
+    assert Tokenizer()("x" + "\u0301\u0323" * 100_000) == ["x" + "\u0323" * 50 + "\u0301" * 50]

@@ -46,8 +46,12 @@ _CLASSIFIER = regex.compile("|".join(f"({pattern})" for pattern in _CLASSES.valu
 _EMOJI = r"[\p{Extended_Pictographic}--\p{NFKC_QC=No}]"
 # A zero-width joiner between two emoji makes them one, so there it is not invisible.
 _INVISIBLE = regex.compile(
-    rf"\p{{DI}}(?!(?<={_EMOJI}(?:\ufe0f|\p{{Emoji_Modifier}})?\u200d){_EMOJI})", regex.V1
+    rf"\p{{DI}}(?!(?<={_EMOJI}\p{{Emoji_Modifier}}?\u200d){_EMOJI})", regex.V1
 )
+# Normalising sorts a run of marks in quadratic time, so a run far longer than any script's is cut.
+_MOST_MARKS = 100
+_MARK = r"[\p{M}\uff9e\uff9f]"
+_EXCESS_MARKS = regex.compile(rf"({_MARK}{{{_MOST_MARKS}}}){_MARK}+")
 # How these fold depends on their neighbours.
 _DEPENDENT = regex.compile(r"[\p{DI}\p{NFC_QC=Maybe}\P{ccc=0}]", regex.V1)
 
@@ -62,10 +66,17 @@ def kind_of(character: str) -> Kind:
     return _KINDS[match.lastindex or 0]
 
 
+def simplified(text: str) -> str:
+    """Straighten apostrophes and drop the emoji selector: the commonest steps of `fold`."""
+    return text.replace("’", "'").replace("\ufe0f", "")
+
+
 def fold(text: str, keep_case: bool) -> str:
     """Drop invisible characters, then apply NFKC and fold the case."""
     if not text.isascii():
-        visible = _INVISIBLE.sub("", text, concurrent=False).replace("’", "'")
+        visible = _INVISIBLE.sub("", simplified(text), concurrent=False)
+        if len(visible) > _MOST_MARKS:
+            visible = _EXCESS_MARKS.sub(r"\1", visible, concurrent=False)
         text = unicodedata.normalize("NFKC", visible)
     return text if keep_case else text.casefold()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from textnb.models.rows import Array, offsets
-from textnb.text.characters import PADDING, Alphabet, Kind, fold, from_utf8, kind_of
+from textnb.text.characters import PADDING, Alphabet, Kind, fold, from_utf8, kind_of, simplified
 from textnb.text.spans import TAIL, Spans
 
 # The role of a byte. From _WORD on it is part of a token.
@@ -52,10 +52,12 @@ def _code_points(text: str) -> Array:
 
 def _tamed(texts: Sequence[str], alphabet: Alphabet) -> list[str]:
     """Fold those texts whole that cannot be folded one character at a time."""
-    # These two troublesome characters are common, and simple: an apostrophe, an invisible one.
-    texts = [text.replace("’", "'").replace("\ufe0f", "") for text in texts]
+    texts = list(texts)
     numbers = [number for number, text in enumerate(texts) if not text.isascii()]
-    foreign = list(map(texts.__getitem__, numbers))
+    foreign = []
+    for number in numbers:
+        texts[number] = text = simplified(texts[number])
+        foreign.append(text)
     points = _code_points("".join(foreign))
     places = (points >= 0x80).nonzero()[0]
     places = places[alphabet.troublesome(points.take(places))]
