@@ -10,8 +10,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -20,11 +19,10 @@ from typing import NamedTuple
 from sklearn.metrics import roc_auc_score
 
 import textnb
+from benchmarks.measuring import AS_INSTALLED, TEXTNB, met, print_table, seconds
 
-TEXTNB = [sys.executable, "-m", "textnb", "mail"]
+MAIL = [*TEXTNB, "mail"]
 BOGOFILTER_VERDICTS = ("spam", "ham", "unsure")  # by exit status
-# Installing compiles a package, so the commands are timed with their bytecode cached.
-AS_INSTALLED = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
 REPEATS, SINGLE_REPEATS = 5, 15
 
 # The usual recipe: decode the mail, count its words, and keep the pipeline in a pickle.
@@ -91,7 +89,7 @@ class Trial:
     def learn_textnb(self) -> None:
         self.model.unlink(missing_ok=True)
         folders = ["--spam", self.train / "spam", "--ham", self.train / "ham"]
-        _call([*TEXTNB, "learn", self.model, *folders])
+        _call([*MAIL, "learn", self.model, *folders])
 
     def learn_bogofilter(self) -> None:
         shutil.rmtree(self.words, ignore_errors=True)
@@ -99,7 +97,7 @@ class Trial:
             _bogofilter(self.words, flag, "-b", stdin=_listing(self.train / label))
 
     def scan_textnb(self) -> dict[str, tuple[str, float]]:
-        lines = _call([*TEXTNB, "scan", self.model, self.test, "--json"]).stdout.splitlines()
+        lines = _call([*MAIL, "scan", self.model, self.test, "--json"]).stdout.splitlines()
         return {Path(r["path"]).name: (r["verdict"], r["score"]) for r in map(json.loads, lines)}
 
     def scan_bogofilter(self) -> dict[str, tuple[str, float]]:
@@ -216,12 +214,6 @@ def _call(
 
 def _best_seconds(repeats: int, *jobs: Callable[[], object]) -> list[float]:
     """Time the jobs by turns, so that a busy moment falls on all of them alike."""
-
-    def seconds(job: Callable[[], object]) -> float:
-        start = time.perf_counter()
-        job()
-        return time.perf_counter() - start
-
     rounds = [list(map(seconds, jobs)) for _ in range(repeats)]
     return list(map(min, zip(*rounds, strict=True)))
 
@@ -234,24 +226,24 @@ def _print_speed(trial: Trial, pickle: Path) -> None:
     ):
         ours, theirs = _best_seconds(REPEATS, *jobs)
         ratio = f"{ours / theirs:.2f} times bogofilter's time"
-        met = _met(ours <= 2.5 * theirs)
-        rows.append([step, f"{ours:.3f}", f"{theirs:.3f}", "", ratio, "at most 2.5", met])
+        verdict = met(ours <= 2.5 * theirs)
+        rows.append([step, f"{ours:.3f}", f"{theirs:.3f}", "", ratio, "at most 2.5", verdict])
 
     script = [sys.executable, "-c", SKLEARN_SCRIPT, pickle]
     _call([*script, trial.train])
     message = sorted((mail.data for mail in trial.tested), key=len)[len(trial.tested) // 2]
     check, filtered, bogofilter, sklearn = _best_seconds(
         SINGLE_REPEATS,
-        lambda: _call([*TEXTNB, "check", trial.model], message, verdict=True),
-        lambda: _call([*TEXTNB, "filter", trial.model], message),
+        lambda: _call([*MAIL, "check", trial.model], message, verdict=True),
+        lambda: _call([*MAIL, "filter", trial.model], message),
         lambda: _bogofilter(trial.words, stdin=message),
         lambda: _call(script, message),
     )
     for step, ours in (("check one message", check), ("filter one message", filtered)):
-        times = [f"{seconds:.3f}" for seconds in (ours, bogofilter, sklearn)]
+        times = [f"{taken:.3f}" for taken in (ours, bogofilter, sklearn)]
         ratio = f"{sklearn / ours:.1f} times faster than scikit-learn"
-        rows.append([step, *times, ratio, "at least 5", _met(5 * ours <= sklearn)])
-    _print(
+        rows.append([step, *times, ratio, "at least 5", met(5 * ours <= sklearn)])
+    print_table(
         f"Mail, seconds in a fresh process: best of {REPEATS}, or of {SINGLE_REPEATS} for one",
         ["step", "textnb", "bogofilter", "scikit-learn", "ratio", "target", "met"],
         rows,
@@ -266,16 +258,6 @@ def _print_accuracy(
     for name, field, *figures in zip(names, Result._fields, ours, theirs, strict=True):
         shown = [f"{figure:.3f}" if field == "roca" else figure for figure in figures]
         limit = limits.get(field)
-        goal = ["", ""] if limit is None else [f"at most {limit:.3g}", _met(figures[0] <= limit)]
+        goal = ["", ""] if limit is None else [f"at most {limit:.3g}", met(figures[0] <= limit)]
         rows.append([name, *shown, *goal])
-    _print(title, ["at default cutoffs", "textnb", "bogofilter", "target", "met"], rows)
-
-
-def _met(met: bool) -> str:
-    return "yes" if met else "no"
-
-
-def _print(title: str, header: list[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print_table(title, ["at default cutoffs", "textnb", "bogofilter", "target", "met"], rows)
