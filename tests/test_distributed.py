@@ -102,6 +102,24 @@ def test_bad_input_leaves_the_model_as_it_was(client, topics):
     assert counts(model) == before
 
 
+def test_the_sum_of_one_class_shards_is_retuned(client, topics):
+    frame = dd.from_pandas(topics, npartitions=10)
+    model = textnb.distributed.fit(textnb.TextClassifier(), frame["text"], frame["label"])
+    assert model.held_out_accuracy_ == pytest.approx(alone(topics).held_out_accuracy_, abs=0.01)
+
+
+def test_train_on_a_scheduler_retunes(shards, topics):
+    for label, part in topics.groupby("label"):
+        part.to_csv(f"{label}.csv", index=False)
+    files = [f"{label}.csv" for label in set(topics["label"])]
+    assert main(["train", *files, "-o", "m.nb", *shards[1]]) == 0
+    expected = pytest.approx(alone(topics).held_out_accuracy_, abs=0.01)
+    assert textnb.load("m.nb").held_out_accuracy_ == expected
+    assert main(["train", *files, "-o", "m.nb", "--model", "multinomial", *shards[1]]) == 0
+    assert main(["train", *files, "-o", "m.nb", "--max-terms", "200", *shards[1]]) == 0
+    assert main(["train", files[0], files[0], "-o", "m.nb", "--partial", *shards[1]]) == 0
+
+
 def test_merging_changes_no_shard(topics):
     import dask
 

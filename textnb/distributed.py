@@ -3,15 +3,17 @@
 No task changes its inputs, so Dask may run any of them twice, as it does when a worker dies.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import Any, TypeVar
 
 from textnb.io.extras import require
 from textnb.models.labels import class_shares
+from textnb.models.tally import check_learned
+from textnb.sampling import TextSample
 from textnb.tables.cells import Frame, is_blank
 from textnb.tables.classifier import TableClassifier
-from textnb.text.classifier import TextClassifier
+from textnb.text.classifier import TextClassifier, check_trainable
 
 Model = TypeVar("Model", TextClassifier, TableClassifier)
 
@@ -35,9 +37,14 @@ def fit(model: Model, X: Any, y: Any = None) -> Model:
             f"X has {len(inputs)} partitions and y has {len(labels)}; take both from one collection"
         )
     template = delayed(shard_template)(_untrained(model), inputs[0], labels[0])
-    shards = [delayed(_counted)(template, *pair) for pair in zip(inputs, labels, strict=True)]
-    trained = merged(shards).compute()
+    tasks = [
+        delayed(_counted, nout=2)(template, *pair) for pair in zip(inputs, labels, strict=True)
+    ]
+    shards, samples = zip(*tasks, strict=True)
+    trained, sample = _dask().compute(merged(shards), merged(samples, TextSample.joined))
     check_trained(trained)
+    if len(shards) > 1:
+        sample.retune(trained)
     if model.priors is not None:
         if trained.multilabel_:
             raise ValueError("priors share one whole among classes, and tags do not; drop priors")
@@ -65,12 +72,13 @@ def classify(model: Model, X: Any) -> Any:
     return X.map_partitions(_verdict_frame, shared, meta, meta=meta)
 
 
-def merged(shards: Sequence[Any]) -> Any:
-    """Return a delayed model that is the sum of these delayed models."""
+def merged(shards: Sequence[Any], add: Callable[..., Any] | None = None) -> Any:
+    """Return the delayed sum of delayed models, or of other things that `add` puts together."""
+    task = _dask().delayed(add or _sum)
     level = list(shards)
     while len(level) > 1:
         groups = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
-        level = [_dask().delayed(_sum)(*group) if group[1:] else group[0] for group in groups]
+        level = [task(*group) if group[1:] else group[0] for group in groups]
     return level[0]
 
 
@@ -93,22 +101,10 @@ def shard_template(model: Model, X: Any, y: Any) -> Model:
 
 def check_trained(model: Any) -> None:
     """Refuse what `fit` would have, for a model that was put together from parts."""
-    if not model.__sklearn_is_fitted__():
-        raise ValueError("there is nothing labelled to learn from; give at least two classes")
-    if isinstance(model, TableClassifier) and not model.column_weights_:
-        raise ValueError(
-            "no column is left to learn from: each is empty, a row id or ignored; "
-            "add columns, or set types"
-        )
-    if isinstance(model, TextClassifier) and not model.n_terms_:
-        raise ValueError(
-            "every training text is empty or has no tokens; check the text column and the tokenizer"
-        )
-    if len(classes := model.classes_.tolist()) < 2 and not model.multilabel_:
-        raise ValueError(
-            f"everything has the label {classes[0]!r}, and a model needs two classes or more; "
-            "add another class, or use partial_fit if the others come later"
-        )
+    if isinstance(model, TextClassifier):
+        check_trainable(model)
+    else:
+        check_learned(model)
 
 
 def _dask() -> Any:
@@ -143,10 +139,13 @@ def _untrained(model: Model) -> Model:
     return type(model)(**model.get_params())
 
 
-def _counted(template: Model, X: Any, y: Any) -> Model:
+def _counted(template: Model, X: Any, y: Any) -> tuple[Model, TextSample]:
     if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
         raise ValueError("X and y do not have the same rows; take both from one DataFrame")
-    return _untrained(template).partial_fit(X, y) if len(X) or len(y) else copy(template)
+    shard = _untrained(template).partial_fit(X, y) if len(X) or len(y) else copy(template)
+    sample = TextSample.for_model(shard)
+    sample.add(X, y)
+    return shard, sample
 
 
 def _sum(*shards: Model) -> Model:

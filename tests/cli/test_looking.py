@@ -95,3 +95,17 @@ def test_control_characters_never_reach_the_screen(run):
         _, out, err = run(command, stdin="some 1\n")
         assert out + err
         assert set(out + err).isdisjoint("\x1b\x07\x9b"), command
+
+
+def test_signs_in_terms_are_explained_when_shown(run, spam):
+    result = run("explain spam.nb --top 99", "You have won a free delivery")
+    assert "^ you" in result.out
+    assert "^ is the start of the text; a … b has" in result.err
+    assert "^" not in run("explain spam.nb", "zxq").err
+
+
+def test_inspect_opens_a_mail_model_that_forgot_everything(run):
+    message = [b"Subject: hello\n\nsee you"]
+    textnb.MailFilter().learn(ham=message).forget(message).save("mail.nb")
+    assert run("inspect mail.nb --json").json()["majority_baseline"] is None
+    assert run("inspect mail.nb").status == 0

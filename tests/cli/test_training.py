@@ -121,6 +121,7 @@ def test_a_model_with_numbers_for_classes_keeps_them(run):
     [
         ("forget spam.nb -", "text,label\nzebra quagga,spam\n", "cannot"),
         ("forget spam.nb spam.csv", "", "nothing would be left"),
+        ("retune spam.nb -", "text,label\nzebra quagga,spam\n", "`textnb learn`"),
         ("learn spam.nb -", "text,label\nfine,ham\nunlabelled,\n", "line 3: no label"),
         ("learn spam.nb - --skip-bad", "text,label\nunlabelled,\n", "no record can be used"),
         ("train - -o spam.nb", "text,label\na b,x\nc d,x\n", "--partial"),
@@ -144,6 +145,20 @@ def test_shards_of_one_class_merge_unless_they_disagree(run):
     assert run("merge a.nb b.nb -o m.nb --json").json()["classes"] == {"x": 1, "y": 1}
     assert "c.nb: its class 'X' is spelled 'x'" in run("merge a.nb c.nb -o m.nb").err
     assert "d.nb: cannot merge models that differ in ngrams" in run("merge a.nb d.nb -o m.nb").err
+
+
+def test_retune_gives_merged_shards_the_blend_of_one_run(run, spam, people):
+    texts, labels = textnb.read("spam.csv").texts_and_labels()
+    for name in ("ham", "spam"):
+        own = [text for text, label in zip(texts, labels, strict=True) if label == name]
+        textnb.TextClassifier().partial_fit(own, [name] * len(own)).save(f"only-{name}.nb")
+    merged = run("merge only-ham.nb only-spam.nb -o m.nb --json").json()
+    assert "held-out accuracy" in run("retune m.nb spam.csv").out
+    retuned, whole = (run("inspect --json", name).json() for name in ("m.nb", "spam.nb"))
+    assert merged["held_out_accuracy"] is None
+    assert retuned["held_out_accuracy"] == pytest.approx(whole["held_out_accuracy"], abs=0.01)
+    assert (retuned["classes"], retuned["terms"]) == (whole["classes"], whole["terms"])
+    assert "retune is for text" in run("retune people.nb people.csv").err
 
 
 def test_prune_keeps_to_its_limit(run, spam):

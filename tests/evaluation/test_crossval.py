@@ -10,6 +10,7 @@ from sklearn import metrics, model_selection, naive_bayes
 
 from textnb import (
     GaussianNB,
+    MailFilter,
     MultinomialNB,
     TableClassifier,
     TextClassifier,
@@ -155,3 +156,10 @@ def test_a_misspelt_label_is_suspected_before_a_rare_class(make_texts):
 
 def test_clean_labels_have_no_suspects(make_texts):
     assert suspect_labels(TextClassifier(), *make_texts(150, signal=1)) == []
+
+
+def test_a_mail_filter_can_be_cross_validated():
+    bodies = {"spam": "win a free prize", "ham": "see you at lunch"}
+    labels = ["spam", "ham"] * 15
+    mails = [f"Subject: s{n}\n\n{bodies[label]} n{n}".encode() for n, label in enumerate(labels)]
+    assert cross_validate(MailFilter(), mails, labels, 3).accuracy == 1

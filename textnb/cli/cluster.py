@@ -19,6 +19,7 @@ from textnb.distributed import merged, shard_template
 from textnb.io.examples import Examples, NoRecordsError, Outcome
 from textnb.io.extras import require
 from textnb.io.writer import Writer
+from textnb.sampling import TextSample
 
 _CONNECT_SECONDS = 10
 
@@ -74,28 +75,31 @@ def train_on_cluster(model: Any, examples: Examples, args: Namespace) -> Any:
                 "classes": examples.labels.classes,
                 "multilabel": examples.labels.multilabel,
             }
-            tasks = [delayed(_learn_file, nout=2)(template, args, p, options) for p in paths]
-            shards, outcomes = zip(*tasks, strict=True)
-            total, *pending = client.compute([merged(shards), *outcomes])
+            tasks = [delayed(_learn_file, nout=3)(template, args, p, options) for p in paths]
+            shards, samples, outcomes = zip(*tasks, strict=True)
+            sums = merged(shards), merged(samples, TextSample.joined)
+            total, sample, *pending = client.compute([*sums, *outcomes])
             done = with_progress(pending, "learning", lambda _: 1, "files")
             examples.take_over([future.result() for future in done])
             trained = total.result()
             # Later files may each spell a new class in their own way. Now all are known.
             found = trained.classes_ if trained.__sklearn_is_fitted__() else ()
             if set(found) <= set(examples.labels.classes):
+                if len(paths) > 1 and len(found):
+                    sample.result().retune(trained)
                 return trained.set_params(**model.get_params())
 
 
 def _learn_file(
     template: Any, args: Namespace, path: str, options: dict[str, Any]
-) -> tuple[Any, Outcome | None]:
-    shard = deepcopy(template)
+) -> tuple[Any, TextSample, Outcome | None]:
+    shard, sample = deepcopy(template), TextSample.for_model(template)
     try:
         examples = open_examples(args, [path], **options)
     except NoRecordsError:
-        return shard, None
-    feed(shard, shard.partial_fit, examples)
-    return shard, examples.outcome()
+        return shard, sample, None
+    feed(shard, shard.partial_fit, examples, sample.add)
+    return shard, sample, examples.outcome()
 
 
 def predict_on_cluster(examples: Examples, out: Writer, args: Namespace) -> None:

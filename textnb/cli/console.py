@@ -26,6 +26,7 @@ _AS_FLAGS = {
     "leave binary out": "leave it out",
     "leave alpha out": "leave --alpha out",
     "use partial_fit": "pass --partial",
+    "to partial_fit": "to `textnb learn`",
     "or set types": "or pass --type",
     "types names": "--type names",
     "max_terms": "--max-terms",
@@ -65,11 +66,6 @@ def complain(error: Exception) -> None:
         for argument, flag in _AS_FLAGS.items():
             message = message.replace(argument, flag)
     warn(f"textnb: error: {message}")
-
-
-def counted(count: float, noun: str) -> str:
-    plural = "es" if noun.endswith("s") else "s"
-    return f"{count:,.0f} {noun}{plural * (count != 1)}"
 
 
 def as_json(value: Any, indent: int | None = None) -> str:

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from typing import Any
 
 import textnb
@@ -15,6 +17,11 @@ from textnb.models.labels import plain_priors
 
 # The terms of a class take a pass over the vocabulary, and a screen holds only so many classes.
 _CLASSES_WITH_TERMS = 100
+_SIGNS = {
+    r"^\^ ": "^ is the start of the text",
+    r"\S … \S": "a … b has one or two words between a and b",
+    r"\w…$": "abcde… is any word that begins so",
+}
 
 
 def facts(model: Any, path: str) -> dict[str, Any]:
@@ -29,7 +36,9 @@ def facts(model: Any, path: str) -> dict[str, Any]:
         "classes": dict(zip(map(str, model.classes_.tolist()), counts, strict=True)),
         "multilabel": model.multilabel_,
         "held_out_accuracy": getattr(model, "held_out_accuracy_", None),
-        "majority_baseline": None if model.multilabel_ else max(counts) / documents,
+        "majority_baseline": max(counts) / documents
+        if documents and not model.multilabel_
+        else None,
         "settings": {name: _plain(name, value) for name, value in model.get_params().items()},
         "trained_on": model.trained_on,
     }
@@ -91,6 +100,15 @@ def run_inspect(args: Namespace) -> None:
             for name, column in known["columns"].items()
         ]
         print("\n" + aligned([["column", "type", "weight"], *rows], left=2))
+    _explain_signs(args, model, (top.term for tops in terms.values() for top in tops))
+
+
+def _explain_signs(args: Namespace, model: Any, terms: Iterable[str]) -> None:
+    shown = "\n".join(terms)
+    meanings = [meaning for sign, meaning in _SIGNS.items() if re.search(sign, shown, re.MULTILINE)]
+    # In a table, a long cell is cut short with the same dots.
+    if meanings and not is_table(model):
+        note(args, "; ".join(meanings))
 
 
 def _overview(known: dict[str, Any]) -> list[tuple[str, str]]:
@@ -133,6 +151,8 @@ def run_explain(args: Namespace) -> None:
         print(as_json(result | {"terms": [term._asdict() for term in explanation]}, indent=2))
     else:
         explanation.show(args.top)
+        strongest = sorted(explanation, key=lambda term: -abs(term.contribution))[: args.top]
+        _explain_signs(args, model, (term.term for term in strongest))
     if model.classify(subject).unsure:
         note(args, "the model is unsure of this one")
 

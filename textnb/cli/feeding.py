@@ -15,6 +15,8 @@ from textnb.io.examples import Examples, Part
 from textnb.io.reader import OnBad, Reader, read
 from textnb.models.inputs import CellError
 
+Taker = Callable[[Any, Any], Any]  # takes inputs and their labels
+
 _LONG_TEXT = 500
 
 
@@ -84,7 +86,7 @@ def _read_ahead(examples: Examples) -> Iterator[Part]:
                 current = following.result()
 
 
-def on_usable_rows(work: Callable[[Any, list[Any]], Any], examples: Examples, part: Part) -> Any:
+def on_usable_rows(work: Taker, examples: Examples, part: Part) -> Any:
     """Call `work(inputs, labels)`. A row with a cell that the model refuses is a bad record."""
     while part.batch:
         try:
@@ -112,16 +114,16 @@ def _refused_rows(error: CellError, part: Part) -> dict[int, str]:
     return {row: f"column {error.column!r}: {problem}" for row, problem in rows.items()}
 
 
-def feed(model: Any, method: Callable[[Any, Any], Any], examples: Examples) -> None:
-    """Stream the examples through a model's `partial_fit` or `forget`."""
+def feed(model: Any, method: Taker, examples: Examples, watch: Taker | None = None) -> None:
+    """Stream the examples through a model's method. `watch` sees each batch of texts too."""
     if is_table(model):
         for part in parts(examples, "learning"):
             on_usable_rows(method, examples, part)
     else:
-        method(*_in_step(examples))
+        method(*_in_step(examples, watch))
 
 
-def _in_step(examples: Examples) -> Iterator[Iterator[Any]]:
+def _in_step(examples: Examples, watch: Taker | None) -> Iterator[Iterator[Any]]:
     """Return a stream of texts and one of labels."""
     # itertools.tee frees its items only by the dozen, which here would be hundreds of megabytes.
     source = _read_ahead(examples)
@@ -132,6 +134,8 @@ def _in_step(examples: Examples) -> Iterator[Iterator[Any]]:
         if part := next(source, None):
             texts.append(part.inputs)
             labels.append(part.labels)
+            if watch:
+                watch(part.inputs, part.labels)
         return part is not None
 
     def drain(waiting: deque[list[Any]]) -> Iterator[list[Any]]:
@@ -150,7 +154,7 @@ class Gathered(NamedTuple):
     lines: list[int | None]
 
 
-def gather(examples: Examples, screen: Callable[[Any, list[Any]], Any] | None) -> Gathered:
+def gather(examples: Examples, screen: Taker | None) -> Gathered:
     """Read everything. For a table, `screen` is a call that finds the cells a model refuses."""
     everything = Gathered({} if screen else [], [], [], [])
     for part in parts(examples, "reading"):

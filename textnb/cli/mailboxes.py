@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
-from textnb.cli.console import UsageError, as_json, complain, counted, note, warn, with_progress
+from textnb.cli.console import UsageError, as_json, complain, note, warn, with_progress
 from textnb.cli.mail import ERROR, open_filter, with_cutoffs
 from textnb.cli.paths import check_model_output
 from textnb.io.atomic import locked
-from textnb.io.terminal import printable
+from textnb.io.terminal import counted, printable
 from textnb.mail.filter import MailFilter
 from textnb.mail.letter import Letter, read_letter
 from textnb.mail.mime import PastLimitError

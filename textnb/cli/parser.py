@@ -202,6 +202,12 @@ COMMANDS = {
         "Give the records as they were learned. If the counts show that they cannot have been,\n"
         "nothing changes; past that, you are trusted.",
     ),
+    "retune": Command(
+        "training",
+        _update,
+        "fit a merged model's blend again, on texts that it has learned",
+        ["retune all.nb north.csv south.csv"],
+    ),
     "merge": Command(
         "training", _merge, "add models together", ["merge north.nb south.nb -o all.nb"]
     ),

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from textnb.cli.console import Exit, UsageError, as_json, counted, note, warn
+from textnb.cli.console import Exit, UsageError, as_json, note, warn
 from textnb.cli.feeding import examples_for, on_usable_rows, parts
 from textnb.cli.models import decide_as_asked, is_table, open_model
 from textnb.cli.paths import check_output
 from textnb.io.batch import fold
 from textnb.io.examples import Examples, Part
-from textnb.io.terminal import printable
+from textnb.io.terminal import counted, printable
 from textnb.io.writer import Numerals, Writer, writing
 
 _DECIMALS = 6

@@ -1,11 +1,11 @@
-"""The commands that write a model: train, learn, forget, merge and prune."""
+"""The commands that write a model: train, learn, forget, retune, merge and prune."""
 
 import os
 from argparse import Namespace
 from typing import Any
 
 import textnb
-from textnb.cli.console import UsageError, as_json, counted, note
+from textnb.cli.console import UsageError, as_json, note
 from textnb.cli.describing import facts, held_out, types_line
 from textnb.cli.feeding import check_some_left, examples_and_new_model, examples_for, feed
 from textnb.cli.models import decide_as_asked, is_table, open_model
@@ -13,6 +13,7 @@ from textnb.cli.paths import check_model_output, turn_at
 from textnb.distributed import check_trained
 from textnb.io.batch import listing
 from textnb.io.labels import Labels
+from textnb.io.terminal import counted
 
 
 def run_train(args: Namespace) -> None:
@@ -46,9 +47,15 @@ def run_forget(args: Namespace) -> None:
     _update(args, "forget")
 
 
+def run_retune(args: Namespace) -> None:
+    _update(args, "retune")
+
+
 def _update(args: Namespace, method: str) -> None:
     with turn_at(args.model):
         model = open_model(args.model)
+        if method == "retune" and is_table(model):
+            raise ValueError("a table model reweighs its columns by itself; retune is for text")
         examples = examples_for(model, args, args.data)
         if method == "partial_fit" and args.priors is not None:
             model.priors = None  # The saved shares may lack a class that is about to arrive.
@@ -113,5 +120,5 @@ def _report(args: Namespace, model: Any, path: str) -> None:
     if "terms" in known:
         sizes.append(counted(known["terms"], "term"))
     note(args, f"wrote {path} ({os.path.getsize(path) / 1e6:,.2f} MB): {', '.join(sizes)}")
-    if args.command == "train" and not args.json and (line := held_out(known)):
+    if args.command in ("train", "retune") and not args.json and (line := held_out(known)):
         print(line)

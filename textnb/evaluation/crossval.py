@@ -97,7 +97,7 @@ def suspect_labels(
 def _shared_settings(model: Classifier, examples: Examples, classes: list[Label]) -> dict[str, Any]:
     """Return the model's settings, with what must not vary from fold to fold pinned down."""
     settings = model.get_params()
-    if not isinstance(settings["priors"], str | None):
+    if not isinstance(settings.get("priors"), str | None):
         # Shares by position would not suit a fold that lacks a class.
         shares = class_shares(settings["priors"], classes, np.ones(len(classes)))
         settings["priors"] = dict(zip(classes, shares.tolist(), strict=True))

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from textnb.io.terminal import aligned, printable
+from textnb.io.terminal import aligned, counted, printable
 from textnb.models.labels import Label
 
 if TYPE_CHECKING:
@@ -37,10 +37,6 @@ def percent(share: float) -> str:
     if 0 < share < 0.0005:
         return "<0.1%"
     return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def scope(result: "Evaluation") -> str:

@@ -14,6 +14,11 @@ def printable(value: object) -> str:
     return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], str(value))
 
 
+def counted(count: float, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,.0f} {noun}{plural * (count != 1)}"
+
+
 def _width(text: str) -> int:
     return sum(
         2 if unicodedata.east_asian_width(char) in "WF" else not unicodedata.combining(char)

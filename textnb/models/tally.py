@@ -23,6 +23,7 @@ from textnb.models.rows import Array
 
 # Blocks of this many numbers stay in cache while they are worked on.
 _BLOCK_CELLS = 1 << 16
+_NO_ROWS = "there are no rows to learn from; give rows of at least two classes"
 
 
 class NotLearnedError(ValueError):
@@ -172,7 +173,7 @@ class TallyClassifier(Classifier, Generic[S]):
     def _check_first(self, tally: Tally[S]) -> None:
         """Refuse what will do as a batch or a shard, but not as all there is to learn."""
         if not tally.classes:
-            raise ValueError("there are no rows to learn from; give rows of at least two classes")
+            raise ValueError(_NO_ROWS)
         if len(tally.classes) == 1:
             raise ValueError(
                 f"all rows have one class, {tally.classes[0]!r}; give rows of at least two, "
@@ -214,3 +215,10 @@ class TallyClassifier(Classifier, Generic[S]):
         expect(counts.any(), "class counts")
         statistic = self._restore_statistic(stored.part("statistic"), len(classes))
         self._tally = Tally(classes, counts, statistic)
+
+
+def check_learned(model: TallyClassifier[Any]) -> None:
+    """Refuse what `fit` would have, in a model that was put together from parts."""
+    if model._tally is None:
+        raise ValueError(_NO_ROWS)
+    model._check_first(model._tally)
