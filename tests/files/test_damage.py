@@ -52,7 +52,7 @@ def spoil(stored, draw):
         odd = [0, 1, 2, 7, 255] + [np.nan, np.inf, -1.0, 6e4] * (array.dtype.kind == "f")
         array.flat[draw.randrange(array.size)] = draw.choice(odd)
     else:
-        shifted = np.nan_to_num(array).clip(0, 1000).astype(np.uint64) << np.uint64(40)
+        shifted = np.nan_to_num(array).clip(0, 255).astype(np.uint64) << np.uint64(40)
         array = draw.choice([array[1:], array[::-1], array[None], array.astype(float), shifted])
     stored.arrays[name] = array
 
