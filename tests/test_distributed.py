@@ -120,6 +120,12 @@ def test_train_on_a_scheduler_retunes(shards, topics):
     assert main(["train", files[0], files[0], "-o", "m.nb", "--partial", *shards[1]]) == 0
 
 
+def test_files_of_empty_texts_get_the_error_of_one_machine(shards, capsys):
+    Path("3.csv").write_text("text,label\n,x\n,y\n")
+    assert main(["train", "3.csv", "3.csv", "-o", "m.nb", *shards[1]]) == 1
+    assert "every training text is empty" in capsys.readouterr().err
+
+
 def test_merging_changes_no_shard(topics):
     import dask
 

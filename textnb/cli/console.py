@@ -1,5 +1,7 @@
 """Results go to standard output; notes, progress and errors to standard error."""
 
+import gc
+import io
 import json
 import math
 import os
@@ -8,13 +10,14 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from textnb.io.terminal import printable
 
 Item = TypeVar("Item")
 
 _PROGRESS_DELAY = 1.0
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 # The library's messages name its own arguments.
 _AS_FLAGS = {
     'model="auto"': "--model auto",
@@ -45,6 +48,25 @@ class Exit(IntEnum):
 
 class UsageError(ValueError):
     """The options do not go together."""
+
+
+def prepare_process() -> None:
+    """Set up for a short run that prints users' text. It must come before NumPy is imported."""
+    # NumPy's linear algebra has little to do here, and starting its threads delays every command.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Records are millions of small containers with no cycles, not worth searching so often.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def flush_or_abandon(stream: TextIO) -> None:
+    try:
+        stream.flush()
+    except OSError:
+        # Python would try again as it exits, and replace the exit status with its own.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def note(args: Namespace, message: str) -> None:

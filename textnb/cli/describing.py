@@ -108,6 +108,7 @@ def _explain_signs(args: Namespace, model: Any, terms: Iterable[str]) -> None:
     meanings = [meaning for sign, meaning in _SIGNS.items() if re.search(sign, shown, re.MULTILINE)]
     # In a table, a long cell is cut short with the same dots.
     if meanings and not is_table(model):
+        sys.stdout.flush()  # The key follows the terms, even where both streams go to one pipe.
         note(args, "; ".join(meanings))
 
 

@@ -21,7 +21,7 @@ from textnb.evaluation.metrics import Evaluator
 from textnb.evaluation.results import Evaluation
 from textnb.evaluation.summary import shortened
 from textnb.io.extras import require
-from textnb.io.terminal import aligned
+from textnb.io.terminal import aligned, cut_short
 from textnb.tables.classifier import TableClassifier
 
 _QUOTED_CHARACTERS = 80
@@ -68,8 +68,7 @@ def run_suspects(args: Namespace) -> None:
 
 def _quoted(record: Any) -> str:
     whole = ", ".join(map(str, record.values())) if isinstance(record, dict) else record
-    text = " ".join(whole.split())
-    return text if len(text) <= _QUOTED_CHARACTERS else text[: _QUOTED_CHARACTERS - 1] + "…"
+    return cut_short(" ".join(whole.split()), _QUOTED_CHARACTERS)
 
 
 def _everything(args: Namespace) -> tuple[Any, Gathered, list[Any]]:

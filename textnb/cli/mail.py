@@ -4,7 +4,6 @@ Python leaves with status 1 on an uncaught exception, which here would mean ham.
 even a failed import, is caught, and whatever can fail is imported late.
 """
 
-import gc
 import io
 import os
 import signal
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 STATUS = {"spam": 0, "ham": 1, "unsure": 2}
 ERROR = 3
 
-_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _PATHS = "a message, mbox, Maildir, folder or archive; - is standard input"
 _COMMANDS = {
     "learn": ("create or update a filter", "learn mail.nb --spam junk/ --ham inbox.mbox"),
@@ -43,17 +41,11 @@ class _Parser(ArgumentParser):
 
 def main(argv: Sequence[str]) -> int:
     """Run one mail command and return its exit status."""
-    # Starting a pool of BLAS threads takes longer than judging a message.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # So does searching the imported modules for cycles, over and over.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if sys.stderr is None:  # Closed by the caller; print would fall back on standard output.
             sys.stderr = io.StringIO()
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            encoding = None if sys.stdout.isatty() else "utf-8"
-            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+        console.prepare_process()
         status = _run(list(argv))
         if sys.stdout:
             sys.stdout.flush()
@@ -162,11 +154,7 @@ def _report(error: BaseException) -> None:
             reason = "interrupted" if isinstance(error, KeyboardInterrupt) else repr(error)
             console.warn(f"textnb: error: {reason}")
     for stream in filter(None, (sys.stdout, sys.stderr)):
-        try:
-            stream.flush()
-        except OSError:
-            # Python would try again as it exits, and replace the status with its own.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        console.flush_or_abandon(stream)
 
 
 def _cutoff(text: str) -> float | None:

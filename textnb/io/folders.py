@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from textnb.io.batch import Batch, ReadError, listing
+from textnb.io.names import is_clutter
 from textnb.io.source import (
     PIECE,
     RECORD_LIMIT,
@@ -28,10 +29,6 @@ _DATA_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xl
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError)
 
 
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
-
-
 def _refuse(error: OSError) -> None:
     raise error
 
@@ -41,7 +38,7 @@ def _list_folder(path: str) -> Members:
     seen = set()
     for folder, subfolders, files in os.walk(path, onerror=_refuse, followlinks=True):
         real = os.path.realpath(folder)
-        subfolders[:] = [] if real in seen else sorted(n for n in subfolders if not _is_clutter(n))
+        subfolders[:] = [] if real in seen else sorted(n for n in subfolders if not is_clutter(n))
         prefix = os.path.relpath(folder, path).replace(os.sep, "/")
         for name in [] if real in seen else sorted(files):
             file = os.path.join(folder, name)
@@ -141,7 +138,7 @@ def read_folder(
         members: Members = {}
         for name, opener in found.items():
             parts = [part for part in name.split("/") if part not in ("", ".", "..")]
-            if not any(map(_is_clutter, parts)):
+            if not any(map(is_clutter, parts)):
                 members["/".join(parts)] = opener
         data = [name for name in members if suffix_of(name) in _DATA_SUFFIXES]
         folders = {name[: name.rfind("/") + 1] for name in members}

@@ -1,5 +1,6 @@
-"""Column names that say what a column is for, folded. Earlier groups outrank later ones."""
+"""Names that say what a column or a file is for."""
 
+# Folded. Earlier groups outrank later ones.
 TEXT_NAMES = (
     frozenset({"text", "texts", "文本"}),
     frozenset({
@@ -17,3 +18,8 @@ LABEL_NAMES = (
 )  # fmt: skip
 ID_NAMES = frozenset({"id", "index", "file", "predicted_label", "probability", "unsure"})
 KNOWN_NAMES = ID_NAMES.union(*TEXT_NAMES, *LABEL_NAMES)
+
+
+def is_clutter(file: str) -> bool:
+    """Recognise what systems leave in folders and archives, by its name."""
+    return file.startswith(".") or file.lower() in ("__macosx", "thumbs.db", "desktop.ini")

@@ -14,6 +14,10 @@ def printable(value: object) -> str:
     return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], str(value))
 
 
+def cut_short(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def counted(count: float, noun: str) -> str:
     plural = "es" if noun.endswith("s") else "s"
     return f"{count:,.0f} {noun}{plural * (count != 1)}"

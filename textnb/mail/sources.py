@@ -10,13 +10,13 @@ from importlib import import_module
 from typing import IO, Any, NamedTuple
 
 from textnb.io.atomic import PathLike
+from textnb.io.names import is_clutter
 from textnb.mail.mime import MAX_BYTES
 
 _PIECE = 1 << 16
 # Past the limit a message is unsure whatever it holds, so no more of it is kept than shows that.
 _MOST_KEPT = MAX_BYTES + 1_000_000
 _COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
-_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 # Thunderbird's indexes stand beside its mailboxes.
 _INDEXES = (".msf",)
 
@@ -130,7 +130,7 @@ def _is_wanted(name: str, folders_beside: Collection[str]) -> bool:
     """Leave out hidden files and a Maildir's other folders: those hold other classes of mail."""
     if _is_maildir(folders_beside):
         return name in ("cur", "new")
-    return not (name.startswith(".") or name.lower() in _CLUTTER or name.endswith(_INDEXES))
+    return not (is_clutter(name) or name.endswith(_INDEXES))
 
 
 def _in_member(name: str, opener: _Opener) -> Iterator[Found]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from textnb.io.terminal import cut_short
 from textnb.models.classifier import Scored
 from textnb.models.explanation import Contribution, Explanation, contenders
 from textnb.models.labels import Label, log_shares, positions
@@ -129,5 +130,4 @@ class TableScorer:
 
 
 def _short(cell: Any) -> str:
-    text = str(cell).strip()
-    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
+    return cut_short(str(cell).strip(), _SHOWN_CHARACTERS)
