@@ -44,7 +44,10 @@ def _routes(texts: list[str], labels: list[str]) -> Iterator[tuple[str, textnb.T
     for shard in range(10):
         merged.merge(textnb.TextClassifier().fit(*batch(rows[shard::10])))
     yield "ten merged shards", merged
-    yield "all of one class, then all of the next", _grown(map(batch, by_class(rows)), 20)
+    yield "the same, then `retune` on 5,000", merged.retune(texts[:5000], labels[:5000])
+    in_turn = _grown(map(batch, by_class(rows)), 20)
+    yield "all of one class, then all of the next", in_turn
+    yield "the same, then `retune` on 5,000", in_turn.retune(texts[:5000], labels[:5000])
 
 
 def _route_rows(data: Path) -> Iterator[list[object]]:

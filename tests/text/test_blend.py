@@ -146,3 +146,29 @@ def test_retuning_makes_any_route_as_good_as_one_fit(reference):
     assert model.documents_ == 3000
     with pytest.raises(ValueError, match="give new ones to partial_fit"):
         model.retune(*TEST)
+
+
+def test_one_text_of_a_new_class_counts_at_once_and_harms_nothing():
+    texts, labels = corpus(9000, 5)
+    balanced = np.concatenate([np.flatnonzero(np.equal(labels, c))[:2500] for c in range(CLASSES)])
+    model = TextClassifier().fit(np.array(texts)[balanced], np.array(labels)[balanced])
+    before = model.score(*TEST)
+    news = "half price on leather boots w1 w2 w3"
+    model.partial_fit([news], [7])
+    assert model.classify(news).label == 7
+    assert model.score(*TEST) > before - 0.01
+
+
+@pytest.mark.parametrize("name", ["sms_spam", "mr", "subj", "ag_news"])
+def test_the_same_holds_on_real_corpora(data_dir, name):
+    texts, labels = textnb.read(data_dir / name / "train.jsonl.gz").texts_and_labels()
+    model, test = TextClassifier().fit(texts[1000:], labels[1000:]), (texts[:1000], labels[:1000])
+    before = model.score(*test)
+    assert model.partial_fit(["Half price on all boots"], ["promo"]).score(*test) > before - 0.02
+
+
+def test_stale_or_thin_scores_are_not_reported():
+    model = TextClassifier().fit(*TRAIN)
+    assert model.prune(50).held_out_accuracy_ is None
+    with pytest.raises(ValueError, match="at least 100 texts"):
+        model.retune(*pick(range(5)))

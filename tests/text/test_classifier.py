@@ -86,6 +86,8 @@ def test_no_texts_get_no_answers():
         (["a", "b"], ["x", pd.NA], "label is <NA>"),
         (["a", "b"], ["x", 1], "mix strings and numbers"),
         (["a", "b"], [["x"], "y"], "not a list of tags"),
+        (["a", "b"], [[0, 1], [1, 0]], "rows of 0 and 1"),
+        ({"a", "b"}, ["x", "y"], "not set"),
         (["a", "b"], [[], []], "every list of tags is empty"),
     ],
 )
@@ -143,7 +145,9 @@ def test_priors_shift_the_odds_and_can_change_after_fitting():
     ham, spam = model.predict_proba(["a lunch"])[0]
     model.priors = "balanced"
     assert_allclose(model.predict_proba([""]), [[0.5, 0.5]])
-    model.priors = {"spam": 0.9, "ham": 0.1}
+    model.priors = {"spam": 0.1, "ham": 0.1}
+    model.classify("lunch")
+    model.priors["spam"] = 0.9
     shifted = model.predict_proba(["a lunch"])[0]
     assert shifted[1] / shifted[0] == pytest.approx(spam / ham * 2 * 9)
 
@@ -206,6 +210,11 @@ def test_a_text_gets_no_tag_if_training_had_such_texts():
     model = TextClassifier().fit(texts, [["delivery"], ["delivery"], [], [], [], ["price"]])
     assert model.predict(["fine thanks", "late"]) == [[], ["delivery"]]
     assert model.classify("fine thanks").probability > 0.6
+
+
+def test_a_common_tag_is_not_given_against_the_evidence():
+    texts, tags = ["came late", "too dear", "late and dear"], [["a"], ["b"], ["a", "b"]]
+    assert TextClassifier().fit(texts, tags).predict(texts) == tags
 
 
 def test_chinese_terms_are_shown_as_written():

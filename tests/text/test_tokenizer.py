@@ -22,7 +22,7 @@ JOINED = regex.compile(rf"(?<={STABLE}\p{{Emoji_Modifier}}?)\u200d(?={STABLE})",
 def reference(text, keep_case=False):
     parts = JOINED.split(text.replace("\ufe0f", ""))
     visible = "\u200d".join(regex.sub(r"\p{DI}", "", part) for part in parts)
-    text = unicodedata.normalize("NFKC", visible).replace("’", "'")
+    text = unicodedata.normalize("NFKC", visible.replace("´", "'")).replace("’", "'")
     return TOKEN.findall(text if keep_case else text.casefold())
 
 
@@ -55,7 +55,7 @@ def test_agrees_with_the_regex_on_every_character_of_the_first_planes():
         ("ไม่ดี", ["ไ", "ม่", "ดี"]),
         ("great 👍🏽 😡", ["great", "👍🏽", "😡"]),
         ("👨‍👩‍👧🇩🇪🇫🇷❤️", ["👨‍👩‍👧", "🇩🇪", "🇫🇷", "❤"]),
-        ("don't don’t 'quoted'", ["don't", "don't", "quoted"]),
+        ("don't don’t don´t 'quoted'", ["don't", "don't", "don't", "quoted"]),
         ("fr\u200bee ｆｒｅｅ", ["free", "free"]),
         ("café cafe\u0301", ["café", "café"]),
         ("STRASSE Straße", ["strasse", "strasse"]),
@@ -112,6 +112,7 @@ def test_locations_point_at_the_unfolded_words():
         {"pattern": 3},
         {"stop_words": "english"},
         {"stop_words": [1]},
+        {"stop_words": ["New York"]},
         {"keep_case": "yes"},
         {"char_ngrams": 0},
         {"char_ngrams": (4, 2)},

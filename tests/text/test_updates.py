@@ -63,6 +63,7 @@ def test_merging_other_settings_is_refused_by_name(model, setting):
 def test_merging_leaves_the_other_model_alone(model):
     before = model.predict_proba(["a win"])
     TextClassifier(model.model).merge(model).partial_fit(["win win"], ["ham"])
+    copy.copy(model).partial_fit(["a"], ["new"])
     copy.deepcopy(model).partial_fit(["win win"], ["ham"])
     assert_allclose(model.predict_proba(["a win"]), before)
     assert model.merge(model).class_count_.tolist() == [4, 2]

@@ -11,9 +11,9 @@ from textnb.models.calibration import Calibration, calibrated, fade, held_out
 from textnb.models.copies import copy_groups
 from textnb.models.counts import CountTable
 from textnb.models.deltas import Delta, Margins, TermCounts
-from textnb.models.holdout import Batch, Remainder, deal, fold_count, ranks_within
+from textnb.models.holdout import Batch, Remainder, deal, fold_count
 from textnb.models.labels import Label, memberships
-from textnb.models.rows import Array, Rows
+from textnb.models.rows import Array, Rows, ranks_within
 from textnb.models.sample import LARGEST, Sample, root_sizes
 from textnb.models.threads import in_threads
 from textnb.models.tuning import Blend
@@ -32,6 +32,7 @@ _RENEWAL = 0.02
 # Scoring one document held out costs as much as scoring many. So once the sample is ample, a
 # batch smaller than this is sampled in proportion.
 _SMALL_BATCH, _AMPLE = 6, 1000
+_OVERDUE = 2**53
 _WORTH_THREADS = 500_000  # entries
 
 
@@ -117,7 +118,8 @@ class Blender:
         return held.scores(Blend(*self.calibration[:2]))[usable], held.truth[usable]
 
     def without_sample(self) -> "Blender":
-        return replace(self.untuned(self.recipe, self.classes), calibration=self.calibration)
+        calibration = self.calibration._replace(accuracy=None)
+        return replace(self.untuned(self.recipe, self.classes), calibration=calibration)
 
     def stored(self) -> Stored:
         stored = Stored({"changes": self.changes}, {"bars": np.minimum(self.bars, 0)})
@@ -170,14 +172,10 @@ class Blender:
         if classes == self.classes:
             return self
         blender = self.untuned(self.recipe, classes)
-        tuned = self.calibration.accuracy is not None
-        calibration = (
-            self.calibration.moved(self.classes, classes) if tuned else blender.calibration
-        )
-        if not blender._capacity():
-            return replace(blender, calibration=calibration)
+        if not (self.classes and blender._capacity()):
+            return blender
         sample = Sample.joined([self.sample, *self.arrivals]).moved(self.classes, classes)
-        return replace(blender, calibration=calibration, sample=sample, changes=self.changes)
+        return replace(blender, sample=sample, changes=_OVERDUE)
 
     def _renewed(self, margins: Margins, changes: int) -> "Blender":
         changes += self.changes
@@ -234,8 +232,6 @@ def _sampled(
         sample.known[places] = known = rest.documents.lengths
         if len(rest.terms):
             sums = rest.sums(recipe, groups(rest.terms))
-            if not multilabel:
-                sums -= sums.mean(axis=2, keepdims=True) * ~recipe.levels[:, None]
             sums *= recipe.length_scale(known).astype(np.float32)[:, None, None]
             sample.parts[places] = sums.clip(-LARGEST, LARGEST)
 

@@ -7,15 +7,14 @@ import numpy as np
 
 from textnb.io.modelfile import Stored, expect
 from textnb.models.deltas import Margins
-from textnb.models.labels import Label
 from textnb.models.rows import Array
-from textnb.models.sample import Sample, moved
+from textnb.models.sample import Sample
 from textnb.models.tuning import Blend, HeldOut, tune
 from textnb.models.weightings import Recipe
 
-# Stands in for the log prior of a class that the counts did not have at the time.
+# Stands in for the prior log-odds of a tag that the counts did not have at the time.
 _UNSCORED = -60.0
-_FEWEST_TO_TUNE = 100
+FEWEST_TO_TUNE = 100
 # The untuned scores must favour the labels by this many standard deviations before the
 # coefficients are set free, or they would find patterns in noise.
 _CLEAR_SIGNAL = 5.0
@@ -44,13 +43,6 @@ class Calibration(NamedTuple):
     def untuned(cls, recipe: Recipe, classes: int) -> Self:
         cutoffs = np.full(classes, _UNTUNED_CUTOFF)
         return cls(recipe.untuned(classes), np.zeros(classes), cutoffs, 1.0, None)
-
-    def moved(self, old: list[Label], new: list[Label]) -> "Calibration":
-        offsets, cutoffs = (
-            moved(self.offsets, old, new),
-            moved(self.cutoffs, old, new, _UNTUNED_CUTOFF),
-        )
-        return self._replace(offsets=offsets, cutoffs=cutoffs)
 
     def stored(self) -> Stored:
         arrays = {name: getattr(self, name) for name in self._fields[:3]}
@@ -94,6 +86,13 @@ def _unlikeness(counts: Array, shares: Array) -> Array:
     return beyond
 
 
+def _level_strengths(sample: Sample, recipe: Recipe) -> Array:
+    """Return (documents, level parts). Each class has the same sum, but a later one has none."""
+    rows, columns = np.arange(sample.size)[:, None], sample.sizes.argmax(axis=1)[:, None]
+    strengths: Array = sample.parts[rows, recipe.levels.nonzero()[0], columns]
+    return strengths.astype(np.float32)
+
+
 def held_out(sample: Sample, margins: Margins, recipe: Recipe, shortest: float) -> HeldOut:
     """Return the sample ready for fitting the counts as they are now.
 
@@ -108,11 +107,15 @@ def held_out(sample: Sample, margins: Margins, recipe: Recipe, shortest: float) 
     weights[weights < 0.01] = 0
     parts = np.array(sample.parts.transpose(1, 0, 2), np.float32, order="C")
     levels = recipe.anyway(margins)[recipe.shape_of[recipe.levels]]
-    if not recipe.multilabel:
+    parts[recipe.levels] = _level_strengths(sample, recipe).T[:, :, None] * levels[:, None, :]
+    base = np.tile(prior_scores(margins, recipe.multilabel), (sample.size, 1))
+    if recipe.multilabel:
+        base[~scored] = _UNSCORED
+    else:
+        # A class that came later competes as one with no counts. Left out, nothing would keep
+        # negative coefficients from handing it every document.
         weights *= truth.any(axis=1) & (np.count_nonzero(scored, axis=1) > 1)
-        levels -= levels.mean(axis=1, keepdims=True)
-    parts[recipe.levels] *= levels[:, None, :]
-    base = np.where(scored, prior_scores(margins, recipe.multilabel), _UNSCORED)
+        parts -= np.einsum("pdc->pd", parts)[:, :, None] / len(documents)
     return HeldOut(parts, base, truth, weights, fade(sample.known, shortest), recipe.multilabel)
 
 
@@ -127,7 +130,7 @@ def calibrated(sample: Sample, margins: Margins, recipe: Recipe) -> Calibration:
     if not sampled.any():
         return untuned
     blend = Blend(untuned.coefficients, untuned.offsets)
-    tunable = held.weights.sum() >= _FEWEST_TO_TUNE
+    tunable = held.weights.sum() >= FEWEST_TO_TUNE
     due = shares * sampled.sum()
     if shares[sampled < 0.15 * due - 1].sum() > _MOST_ABSENT:
         # As when classes arrive one after another: only the last has current scores. It shows
@@ -138,7 +141,7 @@ def calibrated(sample: Sample, margins: Margins, recipe: Recipe) -> Calibration:
         corrections = (due + 1) / (sampled + 1)
         held = replace(held, weights=held.weights * (held.truth @ corrections))
     if tunable:
-        blend = _fitted(held, blend, sample, margins)
+        blend = _fitted(held, blend, sample, margins, recipe)
 
     scores = held.scores(blend)
     cutoffs = (
@@ -153,7 +156,8 @@ def calibrated(sample: Sample, margins: Margins, recipe: Recipe) -> Calibration:
 
 def chosen_tags(scores: Array, cutoffs: Array | float, margins: Margins) -> Array:
     """Mark the tags that reach their cutoffs; and the best, if every text in training had one."""
-    given: Array = scores >= cutoffs
+    # Under even odds, a tag also needs the evidence in its favour.
+    given: Array = scores >= np.clip(prior_scores(margins, True) + 1e-9, cutoffs, 0)
     if not margins.untagged:
         given[np.arange(len(scores)), scores.argmax(axis=1)] = True
     return given
@@ -169,15 +173,22 @@ def _best_scale(held: HeldOut, blend: Blend) -> float:
     return max(float(fitted.coefficients[0]), 0.05)
 
 
-def _fitted(held: HeldOut, untuned: Blend, sample: Sample, margins: Margins) -> Blend:
+def _fitted(
+    held: HeldOut, untuned: Blend, sample: Sample, margins: Margins, recipe: Recipe
+) -> Blend:
     whole = _whole(held, untuned)
     if _signal(whole, held) < _CLEAR_SIGNAL:
         return untuned._replace(coefficients=untuned.coefficients * _best_scale(held, untuned))
     then = (sample.sizes.astype(np.float32) ** 2).sum(axis=1)
     # Scores from a much smaller model, such as one shard of many, say less about this one.
+    # The untuned blend for tags suits only small models, so it is no refuge from them.
     growth = max(margins.by_class.documents.sum() / np.average(then, weights=held.weights), 1)
-    doubt = growth**1.5
+    doubt = 1 if held.multilabel else growth**1.5
     spreads = held.parts.var(axis=(1, 2)) + 1e-3 * doubt
+    # While the classes are of a size, the parts that follow their sizes hardly vary, and could
+    # take on any coefficient. They are held as firmly as if the sizes differed by a quarter.
+    strengths = _level_strengths(sample, recipe)
+    spreads[recipe.levels] += 0.05 * np.mean(strengths**2, axis=0) * (not held.multilabel)
     pulls = _STIFFNESS[held.multilabel] / held.weights.sum() * spreads * doubt
     # The untuned blend is a part too, so its scale moves freely while its proportions are held to.
     coefficients, offsets = tune(

@@ -10,7 +10,7 @@ import numpy as np
 from textnb.io import modelfile
 from textnb.io.atomic import PathLike
 from textnb.io.modelfile import Stored
-from textnb.models.estimator import Estimator, check_whole
+from textnb.models.estimator import Estimator, check_number, check_whole
 from textnb.models.labels import Label, class_array, one_column, plain_priors, restored_priors
 from textnb.models.probability import log_probabilities
 from textnb.models.rows import Array
@@ -100,7 +100,9 @@ class Classifier(Estimator, ABC):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy; with tags, the share of inputs with exactly the right tags."""
         predicted, labels = self.predict(X), list(one_column(y, "labels"))
-        if len(predicted) != len(labels) or not labels:
+        if not labels:
+            raise ValueError("there is nothing to score; give at least one input and its label")
+        if len(predicted) != len(labels):
             raise ValueError(
                 f"got {len(predicted)} inputs and {len(labels)} labels; give one label for each"
             )
@@ -172,7 +174,7 @@ class Classifier(Estimator, ABC):
         labels, chances = self._choose(block.scores)
         unsure = ~block.informed
         if self.threshold:
-            unsure |= chances < self.threshold
+            unsure |= chances < check_number("threshold", self.threshold, 0, 1)
         # A named tuple's own constructor takes three times as long.
         verdicts = zip(labels, chances.tolist(), unsure.tolist(), strict=True)
         return map(tuple.__new__, repeat(Prediction), verdicts)

@@ -8,7 +8,7 @@ import numpy as np
 from textnb.models.copies import signatures
 from textnb.models.counts import CountTable
 from textnb.models.deltas import Delta, Margins, TermCounts
-from textnb.models.rows import Array, Rows, ranges, run_starts
+from textnb.models.rows import Array, Rows, ranges
 from textnb.models.scorer import renumbered
 from textnb.models.weightings import Recipe
 
@@ -134,12 +134,3 @@ class Remainder(NamedTuple):
         weights *= seen.astype(np.float32)[recipe.shape_of].T
         sums += (spread.T @ weights).reshape(height, classes, -1).transpose(0, 2, 1)
         return sums
-
-
-def ranks_within(strata: Array, order: Array) -> Array:
-    """Return each item's place in its stratum, counting from 0 along `order`."""
-    ranked = np.lexsort((order, strata))
-    places = np.arange(len(strata))
-    ranks = np.empty(len(strata), np.intp)
-    ranks[ranked] = places - np.maximum.accumulate(places * run_starts(strata[ranked]))
-    return ranks

@@ -25,7 +25,7 @@ def one_column(values: Any, what: str) -> Iterable[Any]:
     """Return an iterable of single items, refusing what would iterate as something else."""
     if isinstance(values, str | bytes):
         raise TypeError(f"expected many {what} but got one string; put it in a list")
-    if isinstance(values, Mapping) or not isinstance(values, Iterable):
+    if isinstance(values, Mapping | set | frozenset) or not isinstance(values, Iterable):
         raise TypeError(f"expected a list of {what}, not {type(values).__name__}")
     shape = getattr(values, "shape", None)
     if shape is not None and len(shape) != 1:
@@ -56,7 +56,7 @@ def sorted_classes(labels: Iterable[Any]) -> list[Label]:
         distinct = set(labels)
     except TypeError:
         raise ValueError(
-            "some labels are lists and some are not; give one label, or one list of tags, for all"
+            "some labels are lists or dicts; give each input one label, or each a list of tags"
         ) from None
     classes: list[Any] = [_plain(label) for label in distinct]
     words = [label for label in classes if isinstance(label, str)]
@@ -75,8 +75,12 @@ def stored_classes(labels: Any) -> list[Label]:
 
 
 def class_array(classes: Sequence[Label]) -> Array:
-    # NumPy's own string type pads every label to the longest and drops trailing NULs.
-    return np.array(classes, dtype=object if classes and isinstance(classes[0], str) else None)
+    # NumPy's own string type pads every label to the longest and drops trailing NULs, and it
+    # would turn huge integers into floats.
+    exact = all(
+        not isinstance(end, str) and abs(end) < 2**63 for end in (*classes[:1], *classes[-1:])
+    )
+    return np.array(classes, dtype=None if exact else object)
 
 
 def positions(labels: Iterable[Any], classes: Sequence[Label]) -> Array:

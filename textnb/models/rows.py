@@ -50,6 +50,14 @@ def run_starts(ordered: Array) -> Array:
     return first
 
 
+def ranks_within(groups: Array, order: Array | None = None) -> Array:
+    """Number the members of each group from zero, by `order` or else as they stand."""
+    ranked = np.lexsort((groups,) if order is None else (order, groups))
+    ranks = np.empty(len(groups), np.intp)
+    ranks[ranked] = np.arange(len(groups)) - offsets(np.bincount(groups))[groups[ranked]]
+    return ranks
+
+
 def grown(array: Array, size: int) -> Array:
     """Return the array with room for `size` items, doubling so that appends stay cheap."""
     if size <= len(array):

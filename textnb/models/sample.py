@@ -58,7 +58,7 @@ class Sample(NamedTuple):
         """Return the sample with a column for each of the new classes."""
         if old == new:
             return self
-        parts, sizes, truth = (moved(array, old, new) for array in self[:3])
+        parts, sizes, truth = (_moved(array, old, new) for array in self[:3])
         return self._replace(parts=parts, sizes=sizes, truth=truth)
 
     def stored(self) -> Stored:
@@ -77,9 +77,9 @@ class Sample(NamedTuple):
         )
 
 
-def moved(array: Array, old: list[Label], new: list[Label], fill: float = 0) -> Array:
-    """Rearrange a last axis of classes; one that is new gets `fill`."""
+def _moved(array: Array, old: list[Label], new: list[Label]) -> Array:
+    """Rearrange a last axis of classes; one that is new gets zero."""
     places = {label: place for place, label in enumerate(old)}
-    spare = np.full((*array.shape[:-1], 1), fill, array.dtype)
+    spare = np.zeros((*array.shape[:-1], 1), array.dtype)
     columns = np.array([places.get(label, -1) for label in new], np.intp)
     return np.concatenate([array, spare], axis=-1).take(columns, axis=-1)

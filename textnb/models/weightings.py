@@ -13,6 +13,9 @@ from textnb.models.deltas import Margins, TermCounts
 from textnb.models.rows import Array, segment_sums
 from textnb.models.weights import Weights
 
+# Of the average class's text.
+_TINY = 0.02
+
 
 class Group(IntEnum):
     """Terms of each group are blended with coefficients of their own."""
@@ -23,10 +26,19 @@ class Group(IntEnum):
     STEM = 3
 
 
-def class_sizes(margins: Margins) -> Array:
-    """Return each class's amount of text, against the average."""
+def class_count(margins: Margins) -> float:
+    """Count the classes, a tiny one as only a fraction, so that its arrival changes little."""
     occurrences = margins.by_class.occurrences + 1
-    sizes: Array = occurrences * (len(occurrences) / occurrences.sum())
+    return float(np.minimum(occurrences * (len(occurrences) / _TINY / occurrences.sum()), 1).sum())
+
+
+def class_sizes(margins: Margins) -> Array:
+    """Return each class's amount of text, against the average.
+
+    A tiny class is taken for a little larger, or every word that it had met would seem its own.
+    """
+    occurrences = margins.by_class.occurrences + 1
+    sizes: Array = occurrences * (class_count(margins) / occurrences.sum()) + _TINY / 2
     return sizes
 
 
@@ -51,7 +63,7 @@ class Profile:
         """From 0 for a term spread evenly over the classes to 1 for a term of one class."""
         shares = self.rates / self.entry_totals
         entropy = -segment_sums(shares * np.log(shares), self.rows.bounds)
-        purity: Array = 1 - entropy / math.log(max(len(self.sizes), 2))
+        purity: Array = 1 - entropy / math.log(max(class_count(self.margins), 2))
         # Its square root would blow rounding error up into evidence.
         purity[purity < 1e-12] = 0
         return purity
@@ -69,7 +81,8 @@ class Profile:
 
     @cached_property
     def rarity(self) -> Array:
-        return np.square(1 - self.commonness)
+        rarity: Array = np.square(1 - self.commonness)
+        return rarity
 
     @cached_property
     def trust(self) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from textnb.models.coding import Coded
 from textnb.models.inputs import Targets
-from textnb.models.rows import Array, offsets, run_starts
+from textnb.models.rows import Array, ranks_within, run_starts
 
 _MOST_ROWS = 10_000
 _MOST_CELLS = 1_000_000
@@ -37,14 +37,6 @@ def _blank(like: Any, rows: int) -> Any:
     return np.full((rows, *like.shape[1:]), np.nan if like.ndim == 1 else 0)
 
 
-def _ranks(groups: Array) -> Array:
-    """Number the members of each group from zero, in the order in which they stand."""
-    order = np.argsort(groups, kind="stable")
-    numbers = np.empty(len(groups), np.intp)
-    numbers[order] = np.arange(len(groups)) - offsets(np.bincount(groups))[groups[order]]
-    return numbers
-
-
 def folds(prints: Array, codes: Array) -> list[Array]:
     """Deal rows into folds evenly by class, whatever order they came in.
 
@@ -56,8 +48,8 @@ def folds(prints: Array, codes: Array) -> list[Array]:
     _, first, groups, sizes = np.unique(
         prints[order], return_index=True, return_inverse=True, return_counts=True
     )
-    by_group = _ranks(codes[order][first]) + codes[order][first]
-    by_row = _ranks(codes[order]) + codes[order]
+    by_group = ranks_within(codes[order][first]) + codes[order][first]
+    by_row = ranks_within(codes[order]) + codes[order]
     is_common = sizes > max(len(prints) / 100, 4)
     dealt = np.where(is_common[groups], by_row, by_group[groups]) % _FOLDS
     return [order[dealt == fold] for fold in np.unique(dealt)]
@@ -95,7 +87,7 @@ class Sample:
         lacking = np.bincount(self.codes[keep], minlength=self.codes.max() + 1) < of_each_class
         rare = np.flatnonzero(lacking.take(self.codes))
         rare = rare[np.argsort(self.priorities[rare], kind="stable")]
-        keep[rare[_ranks(self.codes[rare]) < of_each_class]] = True
+        keep[rare[ranks_within(self.codes[rare]) < of_each_class]] = True
         return self.take(np.flatnonzero(keep))
 
     def joined(self, other: Self) -> Self:

@@ -75,6 +75,8 @@ def fold(text: str, keep_case: bool) -> str:
     """Drop invisible characters, then apply NFKC and fold the case."""
     if not text.isascii():
         visible = _INVISIBLE.sub("", simplified(text), concurrent=False)
+        # Keyboards without an apostrophe offer this, which NFKC would make a space and a mark.
+        visible = visible.replace("´", "'")
         if len(visible) > _MOST_MARKS:
             visible = _EXCESS_MARKS.sub(r"\1", visible, concurrent=False)
         text = unicodedata.normalize("NFKC", visible)

@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from textnb.io.modelfile import Stored
-from textnb.models.calibration import chosen_tags, prior_scores
+from textnb.models.calibration import chosen_tags
 from textnb.models.classifier import Classifier, Prediction, Scored
 from textnb.models.estimator import check_number, check_whole
 from textnb.models.explanation import Contribution, Explanation
@@ -45,7 +46,6 @@ class TextClassifier(Classifier):
     """
 
     _memory: Memory | None = None
-    _prior: tuple[object, object, Array] | None = None
 
     def __init__(
         self,
@@ -220,16 +220,15 @@ class TextClassifier(Classifier):
         if memory.multilabel:
             memory.settings.check_tags(self.priors)
         if self.priors is None:
-            return prior_scores(table.margins, memory.multilabel)
+            return memory.prior_scores
         return log_shares(
             class_shares(self.priors, table.classes, table.margins.by_class.documents)
         )
 
     def _prior_scores(self) -> Array:
-        cached = self._prior
-        if not cached or cached[0] is not self._memory or cached[1] is not self.priors:
-            cached = self._prior = self._memory, self.priors, self._priors_for(self._fitted())
-        return cached[2]
+        if self.priors is None:
+            return self._fitted().prior_scores
+        return self._priors_for(self._fitted())
 
     def _base(self) -> Array | float:
         # The complement model is defined without a prior.
@@ -286,7 +285,9 @@ class TextClassifier(Classifier):
     @classmethod
     def _arguments(cls, settings: dict[str, Any]) -> dict[str, Any]:
         tokenizer = settings["tokenizer"] and Tokenizer(**settings["tokenizer"])
-        return super()._arguments(settings) | {"tokenizer": tokenizer}
+        ngrams = settings["ngrams"]
+        ngrams = tuple(ngrams) if isinstance(ngrams, list) else ngrams
+        return super()._arguments(settings) | {"tokenizer": tokenizer, "ngrams": ngrams}
 
     def _store(self) -> Stored:
         return self._current().stored()
@@ -295,8 +296,12 @@ class TextClassifier(Classifier):
         self._memory = Memory.restored(stored, self._checked_settings())
         self._priors_for(self._memory)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_prior"}
+    def __copy__(self) -> Self:
+        # Updates change the table in place, so two models cannot share one.
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._memory = self._memory and replace(self._memory, table=self._memory.table.copy())
+        return twin
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

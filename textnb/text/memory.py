@@ -8,6 +8,7 @@ import numpy as np
 
 from textnb.io.modelfile import Stored, expect
 from textnb.models.blend import Blender, BlendRule
+from textnb.models.calibration import prior_scores
 from textnb.models.counts import CountTable
 from textnb.models.estimator import check_whole
 from textnb.models.rows import Array, Rows
@@ -37,6 +38,10 @@ class Memory:
                 self.settings.model, self.settings.alpha, self.table, self.multilabel
             )
         return Scorer(self.table, rule, self.vocabulary.groups)
+
+    @cached_property
+    def prior_scores(self) -> Array:
+        return prior_scores(self.table.margins, self.multilabel)
 
     def documents(self, texts: list[str]) -> Rows:
         finder = self.settings.finder

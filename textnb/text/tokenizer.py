@@ -43,6 +43,10 @@ class Tokenizer:
             object.__setattr__(self, "char_ngrams", lengths)
         if self.pattern is not None:
             _compiled(self.pattern)
+        elif phrases := [word for word in self.stop_words if " " in word]:
+            raise ValueError(
+                f"stop_words are single tokens; list the words of {phrases[0]!r} apart"
+            )
 
     def __call__(self, text: str) -> list[str]:
         return self.spans([check_text(text)]).strings()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from textnb.models.blend import Blender
+from textnb.models.calibration import FEWEST_TO_TUNE
 from textnb.models.counts import CountTable
 from textnb.models.deltas import Delta
 from textnb.models.holdout import Batch, Pool
@@ -31,6 +32,10 @@ def updating(memory: Memory) -> Iterator["Update"]:
         if update.undo:
             memory.table.update(*update.undo)
         raise
+
+
+def _are_indicators(labels: list[Any]) -> bool:
+    return len(labels) > 1 and len(set(map(len, labels))) == 1 and len(labels[0]) > 1
 
 
 class Update:
@@ -60,7 +65,7 @@ class Update:
         if not memory.blender:
             raise ValueError('only model="auto" has a blend to tune; there is no need to retune')
         # Only what the counts hold can be held out, and subtracting it is the test of that.
-        left = memory.table.copy()
+        left, given = memory.table.copy(), 0
         for batch, delta, _ in self._counted(texts, labels):
             try:
                 if not left.dropped:
@@ -71,9 +76,11 @@ class Update:
                     "give new ones to partial_fit"
                 ) from None
             pool.add(batch)
-        if pool.parts:
-            memory.blender = Blender.untuned(memory.blender.recipe, [])
-            self._follow(pool)
+            given += len(batch.labels)
+        if given < (fewest := min(FEWEST_TO_TUNE, memory.table.margins.documents)):
+            raise ValueError(f"retune needs at least {fewest} texts, and got {given}; give more")
+        memory.blender = Blender.untuned(memory.blender.recipe, [])
+        self._follow(pool)
 
     def forget(self, texts: Any, labels: Any) -> None:
         memory = self.memory
@@ -113,6 +120,10 @@ class Update:
             multilabel = is_tag_list(batch.labels[0])
             self._expect_labels(multilabel)
             classes = sorted_classes(flat_labels(batch.labels, multilabel))
+            if multilabel and classes == [0, 1] and _are_indicators(batch.labels):
+                raise ValueError(
+                    "the labels look like rows of 0 and 1; list each text's tags instead"
+                )
             members = memberships(batch.labels, classes, multilabel)
             yield batch, Delta.tally(batch.documents, members, classes, multilabel), more
 
