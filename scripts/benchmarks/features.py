@@ -145,7 +145,7 @@ def _latencies(data: Path, name: str) -> tuple[float, float, float]:
 def run(data: Path) -> None:
     times: dict[str, list[float]] = {}
     print_table(
-        "Generated text: seconds (times faster than CountVectorizer + MultinomialNB, binary bigrams)",
+        "Generated text: seconds (times faster than scikit-learn NB on binary bigrams)",
         ["input", "multinomial fit", "predict", "default fit", "predict", "never slower"],
         _input_rows(times),
     )
@@ -157,7 +157,7 @@ def run(data: Path) -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         print_table(
-            "Operations on the default model of those texts: seconds (times faster than the baseline)",
+            "The default model of those texts: seconds (times faster than the baseline)",
             ["operation", "textnb", "baseline: scikit-learn NB, binary bigrams", "never slower"],
             _operation_rows(*train, Path(folder)),
         )

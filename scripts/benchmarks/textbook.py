@@ -61,7 +61,7 @@ def _rows(data: Path) -> Iterator[list[object]]:
 
 def run(data: Path) -> None:
     print_table(
-        "textnb / scikit-learn, with targets in brackets; 20news bigrams may take a third of the memory",
+        "textnb / scikit-learn (target); on 20news bigrams, a third of the memory is a target too",
         [
             "corpus",
             "terms",

@@ -85,6 +85,8 @@ def run_merge(args: Namespace) -> None:
             model.trained_on = model.trained_on or other.trained_on
         model.save(args.output)
         _report(args, model, args.output)
+        if isinstance(model, textnb.TextClassifier) and model.model == "auto":
+            note(args, "for the accuracy of one run, give some of the data to `textnb retune`")
 
 
 def _check_spellings(model: Any, other: Any) -> None:

@@ -31,7 +31,7 @@ _RECENCY = 3
 _RENEWAL = 0.02
 # Scoring one document held out costs as much as scoring many. So once the sample is ample, a
 # batch smaller than this is sampled in proportion.
-_SMALL_BATCH, _AMPLE = 6, 1000
+_SMALL_BATCH, _AMPLE = 10, 1000
 _OVERDUE = 2**53
 _WORTH_THREADS = 500_000  # entries
 

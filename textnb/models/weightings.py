@@ -26,19 +26,16 @@ class Group(IntEnum):
     STEM = 3
 
 
-def class_count(margins: Margins) -> float:
-    """Count the classes, a tiny one as only a fraction, so that its arrival changes little."""
-    occurrences = margins.by_class.occurrences + 1
-    return float(np.minimum(occurrences * (len(occurrences) / _TINY / occurrences.sum()), 1).sum())
-
-
 def class_sizes(margins: Margins) -> Array:
     """Return each class's amount of text, against the average.
 
-    A tiny class is taken for a little larger, or every word that it had met would seem its own.
+    A tiny class counts as only a fraction of one, so that its arrival changes little. It is also
+    taken for a little larger than it is, or every word that it had met would seem its own.
     """
-    occurrences = margins.by_class.occurrences + 1
-    sizes: Array = occurrences * (class_count(margins) / occurrences.sum()) + _TINY / 2
+    occurrences = margins.by_class.occurrences + 1.0
+    shares = occurrences / np.add.reduce(occurrences)
+    count = np.add.reduce(np.minimum(shares * (len(shares) / _TINY), 1))
+    sizes: Array = shares * count + _TINY / 2
     return sizes
 
 
@@ -63,7 +60,8 @@ class Profile:
         """From 0 for a term spread evenly over the classes to 1 for a term of one class."""
         shares = self.rates / self.entry_totals
         entropy = -segment_sums(shares * np.log(shares), self.rows.bounds)
-        purity: Array = 1 - entropy / math.log(max(class_count(self.margins), 2))
+        classes = np.add.reduce(self.sizes) - len(self.sizes) * _TINY / 2
+        purity: Array = 1 - entropy / math.log(max(classes, 2))
         # Its square root would blow rounding error up into evidence.
         purity[purity < 1e-12] = 0
         return purity
@@ -203,7 +201,7 @@ class Recipe:
         seen *= by_shape.repeat(counts.by_class.lengths, axis=1)
         dense = anyway.any(axis=1)
         return Weights(
-            counts.by_class._replace(values=seen.sum(axis=0)), by_shape[dense].T, anyway[dense]
+            counts.by_class._replace(values=np.add.reduce(seen)), by_shape[dense].T, anyway[dense]
         )
 
 

@@ -1,6 +1,7 @@
 """Finding the default tokens of many texts at once."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 import numpy as np
 
@@ -52,19 +53,19 @@ def _code_points(text: str) -> Array:
 
 def _tamed(texts: Sequence[str], alphabet: Alphabet) -> list[str]:
     """Fold those texts whole that cannot be folded one character at a time."""
-    texts = list(texts)
-    numbers = [number for number, text in enumerate(texts) if not text.isascii()]
-    foreign = []
-    for number in numbers:
-        texts[number] = text = simplified(texts[number])
-        foreign.append(text)
-    points = _code_points("".join(foreign))
+    foreign = "".join(filterfalse(str.isascii, texts))
+    if simplified(foreign) != foreign:
+        texts = [text if text.isascii() else simplified(text) for text in texts]
+        foreign = "".join(filterfalse(str.isascii, texts))
+    points = _code_points(foreign)
     places = (points >= 0x80).nonzero()[0]
     places = places[alphabet.troublesome(points.take(places))]
+    texts = list(texts)
     if len(places):
-        owners = np.fromiter(map(len, foreign), np.int64).cumsum().searchsorted(places, "right")
-        for owner in set(owners.tolist()):
-            texts[numbers[owner]] = fold(foreign[owner], alphabet.keep_case)
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        lengths[np.frombuffer(bytes(map(str.isascii, texts)), bool)] = 0
+        for owner in set(lengths.cumsum().searchsorted(places, "right").tolist()):
+            texts[owner] = fold(texts[owner], alphabet.keep_case)
     return texts
 
 
