@@ -105,7 +105,7 @@ def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print_table(
-            "Seconds for 100 MB; the targets are twice the library's time and a fifth of the script's",
+            "Seconds for 100 MB; the targets are twice the library's time, a fifth of the script's",
             [
                 "command",
                 "format",

@@ -24,6 +24,8 @@ _SAMPLE_DOCUMENTS = 6000
 # Held-out scores are dense, so with many classes the sample is smaller, and then there is none.
 _SAMPLE_CELLS = 2_500_000
 _SMALLEST_SAMPLE = 100
+# A rare tag's offset needs many documents. So tags are tuned on more scores than are kept.
+_TUNING_CELLS_FOR_TAGS = 9_000_000
 # A document's chance of a place in the sample grows with this power of the model's size when it
 # was scored, so the sample keeps to the later part of the model's life.
 _RECENCY = 3
@@ -135,22 +137,21 @@ class Blender:
         bars = stored.array("bars", "f", len(classes) + 1)
         return cls(recipe, classes, calibration, sample, bars, (), changes)
 
-    def _capacity(self) -> int:
+    def _capacity(self, tuning: bool = False) -> int:
+        room = _TUNING_CELLS_FOR_TAGS if tuning and self.recipe.multilabel else _SAMPLE_CELLS
         cells = self.calibration.coefficients.size * max(len(self.classes), 1)
-        capacity = min(_SAMPLE_DOCUMENTS, _SAMPLE_CELLS // cells)
+        capacity = min(_SAMPLE_DOCUMENTS, room // cells)
         return capacity if capacity >= _SMALLEST_SAMPLE else 0
 
-    def _quotas(self, margins: Margins) -> Array:
+    def _within_quota(
+        self, strata: Array, priorities: Array, margins: Margins, tuning: bool
+    ) -> Array:
         shares = (
             np.ones(1) if self.recipe.multilabel else margins.by_class.documents / margins.documents
         )
-        quotas: Array = self._capacity() * shares
-        return quotas
-
-    def _within_quota(self, strata: Array, priorities: Array, margins: Margins) -> Array:
         # Each class's part of a document is rounded up or down by chance, not always up, or a
         # great many classes would swell the sample.
-        quotas = self._quotas(margins).take(strata) - (strata * 0.6180339887) % 1
+        quotas = self._capacity(tuning) * shares.take(strata) - (strata * 0.6180339887) % 1
         within: Array = ranks_within(strata, priorities) < quotas
         return within
 
@@ -165,7 +166,9 @@ class Blender:
         if len(chosen) > 1:
             distinct = strata[chosen].astype(np.int64) << 32 | checksums[chosen]
             chosen = chosen[np.unique(distinct, return_index=True)[1]]
-            chosen = chosen[self._within_quota(strata[chosen], priorities[chosen], margins)]
+            chosen = chosen[
+                self._within_quota(strata[chosen], priorities[chosen], margins, tuning=True)
+            ]
         return chosen
 
     def _among(self, classes: list[Label]) -> "Blender":
@@ -187,12 +190,14 @@ class Blender:
         if not self.recipe.multilabel:
             sample = sample.take(np.count_nonzero(sample.truth, axis=1) > 0)
         strata = sample.truth.argmax(axis=1) * (not self.recipe.multilabel)
-        kept = self._within_quota(strata, sample.priorities, margins)
+        tuned_on, kept = (
+            self._within_quota(strata, sample.priorities, margins, tuning)
+            for tuning in (True, False)
+        )
         bars = np.full(len(self.classes) + 1, np.inf)
         np.minimum.at(bars, strata[~kept], sample.priorities[~kept])
-        sample = sample.take(kept)
-        calibration = calibrated(sample, margins, self.recipe)
-        return Blender(self.recipe, self.classes, calibration, sample, bars)
+        calibration = calibrated(sample.take(tuned_on), margins, self.recipe)
+        return Blender(self.recipe, self.classes, calibration, sample.take(kept), bars)
 
 
 def _sampled(

@@ -20,14 +20,14 @@ FEWEST_TO_TUNE = 100
 _CLEAR_SIGNAL = 5.0
 # How firmly coefficients and offsets are drawn to the untuned blend: for classes, for tags.
 _STIFFNESS = 1e4, 1e3
-_OFFSET_PULL = 1.0, 0.1
+_OFFSET_PULL = 1.0, 0.02
 _FIXED = 1e9
 # A score counts 1/e if the mix of classes at its time was this unlike the present one.
 _MIX_TOLERANCE = 0.02
 # A sample cannot judge the blend if classes with this share of the documents are all but absent.
 _MOST_ABSENT = 0.05
 # A tag's F1 is steadied by this many cases at the F1 of all tags.
-_STEADYING = 10
+_STEADYING = 5
 # A probability of 0.4, which suits an F1 of 0.8: see `_cutoffs`.
 _UNTUNED_CUTOFF = float(np.log(0.4 / 0.6))
 
