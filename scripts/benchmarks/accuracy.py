@@ -170,6 +170,7 @@ def _tags(data: Path) -> dict[str, tuple[float, float, float]]:
 
 def _draw(results: dict[str, dict[str, Result]], path: Path) -> None:
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     figure = Figure(figsize=(6.4, 3.2), layout="constrained")
     axes = figure.subplots()
@@ -178,7 +179,9 @@ def _draw(results: dict[str, dict[str, Result]], path: Path) -> None:
         axes.scatter(*point, s=70, color="#2563eb" if tool == OURS else "#6b7280")
         axes.annotate(tool, point, (0, 8), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="seconds to train on all ten corpora", ylabel="mean accuracy, %")
-    axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.2)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=130)

@@ -40,6 +40,7 @@ def counts(model):
 def tiny_chunks(monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_CHARACTERS", 10)
     monkeypatch.setattr(batches, "_BATCH_ENTRIES", 20)
+    monkeypatch.setattr("textnb.models.counts._PIECE_TERMS", 10)
 
 
 @given(rows=documents, binary=st.booleans())
@@ -74,7 +75,7 @@ def test_batching_order_merging_and_forgetting_keep_the_counts(kind, parts, rand
 
 @pytest.mark.parametrize("kind", ["auto", "multinomial"])
 @given(parts=st.lists(tagged, max_size=3), random=st.randoms())
-def test_the_same_holds_for_tags(kind, parts, random):
+def test_the_same_holds_for_tags(kind, parts, random, tiny_chunks):
     check_any_route_gives_the_same_counts(kind, TAGGED_SEED, parts, random)
 
 

@@ -12,7 +12,7 @@ from textnb.io.atomic import PathLike
 from textnb.io.modelfile import Stored
 from textnb.models.estimator import Estimator, check_number, check_whole
 from textnb.models.labels import Label, class_array, one_column, plain_priors, restored_priors
-from textnb.models.probability import log_probabilities
+from textnb.models.probability import likeliest, log_probabilities
 from textnb.models.rows import Array
 
 
@@ -67,7 +67,7 @@ class Classifier(Estimator, ABC):
         if self.multilabel_:
             return [prediction.label for prediction in self.classify_many(X)]
         classes = self.classes_
-        best = [block.scores.argmax(axis=1) for block in self._scored(X)]
+        best = [likeliest(block.scores) for block in self._scored(X)]
         return classes[np.concatenate(best)] if best else classes[:0]
 
     def predict_proba(self, X: Any) -> Array:

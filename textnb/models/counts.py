@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _LARGEST_COUNT = 2**48
+# A whole table is added this many terms at a time, which bounds the temporary arrays.
+_PIECE_TERMS = 1 << 18
 
 
 class CountTable:
@@ -118,7 +120,13 @@ class CountTable:
     def absorb(self, other: "CountTable", terms: Array, numbers: Array) -> None:
         """Add those terms of another table, under their numbers here. Its others are dropped."""
         dropped = other.margins.by_class.terms - len(terms)
-        self.update(other.as_delta(terms)._replace(terms=numbers.take(terms).astype(np.intp)))
+        margins = other.margins
+        for piece in np.array_split(terms, len(terms) // _PIECE_TERMS + 1):
+            self.update(
+                Delta(other.classes, numbers[piece].astype(np.intp), other.rows(piece), margins)
+            )
+            # The margins are added once, with the first piece.
+            margins = margins.plus(margins, -1, 0)
         totals = self.margins.by_class
         self.margins = self.margins._replace(by_class=totals._replace(terms=totals.terms + dropped))
         self.dropped += dropped

@@ -88,7 +88,11 @@ def _sums(table: WeightTable, X: Any, classes: int) -> Iterator[Array]:
     """Yield the rows' sums of weights, in blocks that stay in cache."""
 
     def of_dense(block: slice) -> Array:
-        return table.sums(Rows.of(csr_array(X[block]))) if table.thin else X[block] @ table.full
+        if table.thin:
+            return table.sums(Rows.of(csr_array(X[block])))
+        # This way round each class's sums lie together, which later steps sweep faster.
+        sums: Array = (table.full.T @ X[block].T).T
+        return sums
 
     def of_sparse(start: int) -> Array:
         return table.sums(Rows.of(X).between(start, start + step))

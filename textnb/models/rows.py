@@ -151,7 +151,7 @@ class Rows(NamedTuple):
         values = self.values.astype(np.result_type(self.values, table), copy=False)
         matrix = Rows(self.bounds, self.columns, values).matrix(height)
         if width <= _NARROW and height < 2 * entries:
-            return np.stack([matrix @ column for column in table.T], axis=1)
+            return np.array([matrix @ column for column in table.T]).T
         product: Array = matrix @ table
         return product
 

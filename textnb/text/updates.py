@@ -17,6 +17,7 @@ from textnb.models.rows import Rows
 from textnb.text.batches import batches
 from textnb.text.memory import Memory
 from textnb.text.terms import Scanned
+from textnb.text.vocabulary import Vocabulary
 
 # Pruning goes this far under max_terms, so that it is not needed again at the next update.
 _PRUNE_TO = 0.9
@@ -50,7 +51,7 @@ class Update:
         self.undo: tuple[Delta, int] | None = None
         self._shares_table = bool(memory.table.margins.documents)
         if not self._shares_table:
-            memory.table = CountTable()
+            memory.vocabulary, memory.table = Vocabulary(), CountTable()
 
     def learn(self, texts: Any, labels: Any) -> None:
         pool = Pool()
