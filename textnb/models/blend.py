@@ -34,6 +34,7 @@ _RENEWAL = 0.02
 # Scoring one document held out costs as much as scoring many. So once the sample is ample, a
 # batch smaller than this is sampled in proportion.
 _SMALL_BATCH, _AMPLE = 10, 1000
+# As a count of changes, this forces the next fit.
 _OVERDUE = 2**53
 _WORTH_THREADS = 500_000  # entries
 
@@ -114,7 +115,7 @@ class Blender:
 
     def held_out_scores(self, margins: Margins) -> tuple[Array, Array]:
         """Return the sample's scores and true classes, each as (documents, classes)."""
-        sample = Sample.joined([self.sample, *self.arrivals])
+        sample = self._pooled()
         held = held_out(sample, margins, self.recipe, self.calibration.shortest)
         usable = held.weights > 0
         return held.scores(Blend(*self.calibration[:2]))[usable], held.truth[usable]
@@ -126,7 +127,7 @@ class Blender:
     def stored(self) -> Stored:
         stored = Stored({"changes": self.changes}, {"bars": np.minimum(self.bars, 0)})
         stored.nest("calibration", self.calibration.stored())
-        stored.nest("sample", Sample.joined([self.sample, *self.arrivals]).stored())
+        stored.nest("sample", self._pooled().stored())
         return stored
 
     @classmethod
@@ -136,6 +137,9 @@ class Blender:
         expect(type(changes := stored.header["changes"]) is int, "blend")
         bars = stored.array("bars", "f", len(classes) + 1)
         return cls(recipe, classes, calibration, sample, bars, (), changes)
+
+    def _pooled(self) -> Sample:
+        return Sample.joined([self.sample, *self.arrivals])
 
     def _capacity(self, tuning: bool = False) -> int:
         room = _TUNING_CELLS_FOR_TAGS if tuning and self.recipe.multilabel else _SAMPLE_CELLS
@@ -177,14 +181,14 @@ class Blender:
         blender = self.untuned(self.recipe, classes)
         if not (self.classes and blender._capacity()):
             return blender
-        sample = Sample.joined([self.sample, *self.arrivals]).moved(self.classes, classes)
+        sample = self._pooled().moved(self.classes, classes)
         return replace(blender, sample=sample, changes=_OVERDUE)
 
     def _renewed(self, margins: Margins, changes: int) -> "Blender":
         changes += self.changes
         if changes <= _RENEWAL * margins.documents or not self.classes:
             return replace(self, changes=changes)
-        sample = Sample.joined([self.sample, *self.arrivals])
+        sample = self._pooled()
         if not sample.size:
             return replace(self, arrivals=(), changes=0)
         if not self.recipe.multilabel:

@@ -163,20 +163,17 @@ def chosen_tags(scores: Array, cutoffs: Array | float, margins: Margins) -> Arra
     return given
 
 
-def _whole(held: HeldOut, blend: Blend) -> Array:
-    whole: Array = np.einsum("p,pdc->dc", blend.coefficients.astype(np.float32), held.parts)
-    return whole
-
-
 def _best_scale(held: HeldOut, blend: Blend) -> float:
-    fitted = tune(replace(held, parts=_whole(held, blend)[None]), np.ones(1), 3, _FIXED)
+    fitted = tune(
+        replace(held, parts=held.blended(blend.coefficients)[None]), np.ones(1), 3, _FIXED
+    )
     return max(float(fitted.coefficients[0]), 0.05)
 
 
 def _fitted(
     held: HeldOut, untuned: Blend, sample: Sample, margins: Margins, recipe: Recipe
 ) -> Blend:
-    whole = _whole(held, untuned)
+    whole = held.blended(untuned.coefficients)
     if _signal(whole, held) < _CLEAR_SIGNAL:
         return untuned._replace(coefficients=untuned.coefficients * _best_scale(held, untuned))
     then = (sample.sizes.astype(np.float32) ** 2).sum(axis=1)

@@ -56,8 +56,6 @@ class Sample(NamedTuple):
 
     def moved(self, old: list[Label], new: list[Label]) -> "Sample":
         """Return the sample with a column for each of the new classes."""
-        if old == new:
-            return self
         parts, sizes, truth = (_moved(array, old, new) for array in self[:3])
         return self._replace(parts=parts, sizes=sizes, truth=truth)
 

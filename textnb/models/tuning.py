@@ -33,9 +33,13 @@ class HeldOut:
     fade: Array  # (documents,): from 0 with no evidence to 1 with plenty
     multilabel: bool = False
 
+    def blended(self, coefficients: Array) -> Array:
+        """Return (documents, classes): the sum of the parts, each times its coefficient."""
+        blended: Array = np.einsum("p,pdc->dc", coefficients.astype(self.parts.dtype), self.parts)
+        return blended
+
     def scores(self, blend: Blend) -> Array:
-        coefficients = blend.coefficients.astype(self.parts.dtype)
-        scores: Array = np.einsum("p,pdc->dc", coefficients, self.parts) + self.base
+        scores: Array = self.blended(blend.coefficients) + self.base
         scores += self.fade[:, None] * blend.offsets
         return scores
 

@@ -58,6 +58,8 @@ _DEPENDENT = regex.compile(r"[\p{DI}\p{NFC_QC=Maybe}\P{ccc=0}]", regex.V1)
 _CODE_POINTS = 0x110000
 # UTF-8 never uses this byte.
 PADDING = b"\xff"
+# The bytes in a character, by its first byte.
+WIDTHS = np.repeat([1, 2, 3, 4], [0xC0, 0x20, 0x10, 0x10])
 
 
 def kind_of(character: str) -> Kind:

@@ -226,8 +226,6 @@ class TextClassifier(Classifier):
         )
 
     def _prior_scores(self) -> Array:
-        if self.priors is None:
-            return self._fitted().prior_scores
         return self._priors_for(self._fitted())
 
     def _base(self) -> Array | float:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textnb.models.rows import Array, ranges
+from textnb.text.characters import WIDTHS
 from textnb.text.spans import Spans
 from textnb.text.vocabulary import GAPPED, STEM
 
@@ -16,7 +17,7 @@ _GAPPED_WITHIN = 12
 _STEMS_WITHIN = 48
 _STEM_LETTERS = 5
 # By a word's first byte: the bytes in its stem, if the other letters are as wide as the first.
-_STEM_BYTES = _STEM_LETTERS * np.repeat([1, 2, 3, 4], [0xC0, 0x20, 0x10, 0x10])
+_STEM_BYTES = _STEM_LETTERS * WIDTHS
 _CONTINUATION = np.arange(256) >> 6 == 2
 _FORMS = np.array([GAPPED, GAPPED, STEM], np.uint8)
 

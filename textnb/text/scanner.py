@@ -6,7 +6,16 @@ from itertools import filterfalse
 import numpy as np
 
 from textnb.models.rows import Array, offsets
-from textnb.text.characters import PADDING, Alphabet, Kind, fold, from_utf8, kind_of, simplified
+from textnb.text.characters import (
+    PADDING,
+    WIDTHS,
+    Alphabet,
+    Kind,
+    fold,
+    from_utf8,
+    kind_of,
+    simplified,
+)
 from textnb.text.spans import TAIL, Spans
 
 # The role of a byte. From _WORD on it is part of a token.
@@ -14,8 +23,7 @@ _GAP, _APOSTROPHE, _WORD, _OPENS, _CONTINUES = np.arange(5, dtype=np.uint8)
 _ROLE_OF = {Kind.LETTER: _WORD, Kind.APOSTROPHE: _APOSTROPHE, Kind.SIGN: _OPENS}
 # Gaps beyond ASCII are blanked before this applies, so other high bytes start out as words.
 _ROLES = bytes(_ROLE_OF.get(kind_of(chr(byte)), _GAP) for byte in range(128)) + bytes([_WORD]) * 128
-# By a character's first byte.
-_MORE_BYTES = np.repeat([0, 1, 2, 3], [0xC0, 0x20, 0x10, 0x10])
+_MORE_BYTES = WIDTHS - 1
 
 
 def scan(texts: Sequence[str], alphabet: Alphabet) -> Spans:
