@@ -11,7 +11,7 @@ from textnb.cli.parser import parse
 from textnb.io.formats import FORMATS
 from textnb.tables.classifier import MODELS as TABLE_MODELS
 from textnb.tables.inference import TYPES
-from textnb.text.classifier import MODELS
+from textnb.text.settings import MODELS
 
 MANUAL = (Path(__file__).parents[2] / "docs/cli.md").read_text("utf-8")
 

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from textnb.text.classifier import MODELS
+from textnb.text.settings import MODELS
 
 
 @pytest.fixture(params=MODELS)

@@ -239,10 +239,12 @@ class Classifier(Estimator, ABC):
 
     def __sklearn_tags__(self) -> Any:
         # Only scikit-learn calls this, so importing textnb never loads it.
-        from sklearn.utils import ClassifierTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
 
+        strings = self.input_kind in ("text", "mail")
         return Tags(
             estimator_type="classifier",
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags(),
+            input_tags=InputTags(string=strings, two_d_array=not strings),
         )

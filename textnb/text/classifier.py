@@ -1,7 +1,8 @@
 """The classifier for raw text."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -11,23 +12,22 @@ from textnb.blend.sources import Sources
 from textnb.blend.weightings import recipe
 from textnb.core.classifier import Prediction, Scored
 from textnb.core.csr import Array
-from textnb.core.estimator import check_number, check_whole
 from textnb.core.explanation import Explanation
-from textnb.core.labels import Label, Priors, class_shares, plain_priors
+from textnb.core.labels import Label, Priors, class_shares
 from textnb.core.source import Source
 from textnb.core.threads import in_threads
-from textnb.core.validation import LARGEST
-from textnb.io.errors import Option, OptionError, option
+from textnb.io.errors import OptionError, option
 from textnb.io.modelfile import Stored, expect
 from textnb.naive_bayes.tally import Tally
-from textnb.naive_bayes.textbook import EVENT_MODELS, Textbook
+from textnb.naive_bayes.textbook import Textbook
 from textnb.text import learning
 from textnb.text.chunks import chunks_with_progress
-from textnb.text.encoder.embedding import Encoder, check_encoder
+from textnb.text.encoder.embedding import Encoder
 from textnb.text.encoder.source import ENCODER, EncoderSource, encoder_source
 from textnb.text.learning import TEXT, Chunk, labelled_chunks, text_source
+from textnb.text.pruning import pruned
+from textnb.text.settings import Settings, check_tags, checked_settings
 from textnb.text.source import TextSource
-from textnb.text.terms import TermFinder
 from textnb.text.tokenizer import Tokenizer, check_text
 from textnb.text.unlabelled.fitting import soft_source, with_fewer_soft_terms, with_pool
 from textnb.text.unlabelled.source import UNLABELLED, SoftSource
@@ -35,19 +35,10 @@ from textnb.text.unlabelled.source import UNLABELLED, SoftSource
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-MODELS = ("auto", *EVENT_MODELS)
 # Scores are dense, so with many classes a chunk holds fewer texts.
 _CHUNK_SCORES = 1 << 20
 # An encoder takes seconds over this many, and the progress bar moves once a chunk.
 _ENCODED_TEXTS = 512
-# Each try at a file size keeps at most this share of the last one's terms, so that it ends.
-_LEAST_SHRINKING = 0.97
-
-
-class _Settings(NamedTuple):
-    finder: TermFinder
-    textbook: Textbook | None
-    max_terms: int | None
 
 
 class TextClassifier(BlendedClassifier):
@@ -97,7 +88,7 @@ class TextClassifier(BlendedClassifier):
 
         `unlabelled` is a pool of texts like those to be labelled, of any size.
         """
-        model = self._updated(None, X, y, sample_weight, 1, self._check_tags)
+        model = self._updated(None, X, y, sample_weight, 1, partial(check_tags, self))
         self._check_trained(model)
         assert model is not None
         self._check_update(model.tally)
@@ -153,28 +144,11 @@ class TextClassifier(BlendedClassifier):
 
         With no limit given, it keeps only what was counted for more than one text.
         """
-        model, source = self._fitted(), self._source
-        others = dict(model.sources)
-        room = np.inf if max_bytes is None else check_whole("max_bytes", max_bytes, 1)
-        terms = max(source.table.size, soft.size if (soft := soft_source(model)) else 0)
-        count = terms if max_terms is None else check_whole("max_terms", max_terms, 1)
-        if max_terms is None and max_bytes is None:
-            kept = others | {TEXT: source.without_singles(model.tally.unit)}
-            if embedded := encoder_source(model):
-                kept[ENCODER] = embedded.without_singles(model.tally.unit)
-            return self._with_model(model.pruned(Sources(kept)))
-        while True:
-            source = source.keeping(source.commonest(count))
-            pruned = model.pruned(Sources(others | {TEXT: source}))
-            smaller = self._with_model(with_fewer_soft_terms(pruned, count))
-            if not max_bytes or (size := smaller.stored().file_size()) <= room:
-                return smaller
-            if (terms := min(terms, count)) <= 1:
-                raise OptionError(
-                    Option("max_bytes=", "--max-size"),
-                    f" is too small for any model; allow {size:,} or more",
-                )
-            count = max(int(terms * min(room / size, _LEAST_SHRINKING)), 1)
+
+        def file_size(model: Model) -> int:
+            return self._with_model(model).stored().file_size()
+
+        return self._with_model(pruned(self._fitted(), max_terms, max_bytes, file_size))
 
     def classify(self, text: str) -> Prediction:
         """Return one text's label, that label's probability, and whether it is unsure."""
@@ -267,62 +241,11 @@ class TextClassifier(BlendedClassifier):
 
         return with_pool(model, pool, self.max_terms, evidence)
 
-    def _check_settings(self, model: Model | None = None) -> _Settings:  # type: ignore[override]
-        if self.threshold is not None:
-            check_number("threshold", self.threshold, 0, 1)
-        plain_priors(self.priors)
-        if self.model not in MODELS:
-            raise ValueError(f"model must be one of {', '.join(MODELS)}; not {self.model!r}")
-        is_auto = self.model == "auto"
-        if is_auto and self.alpha is not None:
-            raise self._would_ignore("chooses its own smoothing", option("alpha"))
-        check_encoder(self.encoder)
-        if self.encoder is not None and not is_auto:
-            raise OptionError(
-                option("encoder"), " needs the blend of ", option("model", "auto"), "; drop one"
-            )
-        finder = TermFinder.checked(self.tokenizer, self.ngrams, self.binary, extras=is_auto)
-        if not finder.binary and self.model in ("auto", "bernoulli"):
-            raise self._would_ignore(
-                "counts a term once in a text", Option("binary=False", "--no-binary")
-            )
-        alpha = check_number("alpha", 1 if self.alpha is None else self.alpha, 0, LARGEST)
-        textbook = None if is_auto else Textbook(self.model, alpha)
-        if model:
-            source = text_source(model)
-            trained = source.weighting if isinstance(source.weighting, Textbook) else None
-            added = self.encoder is not None and ENCODER not in model.sources
-            if added or trained != textbook or source.finder.settings() != finder.settings():
-                raise ValueError(
-                    "the settings have changed since fitting; call fit, or restore them"
-                )
-        max_terms = None if self.max_terms is None else check_whole("max_terms", self.max_terms, 1)
-        return _Settings(finder, textbook, max_terms)
-
-    def _would_ignore(self, reason: str, setting: Option) -> OptionError:
-        remedy = "; leave it out, or choose ", option("model", "multinomial")
-        return OptionError(
-            option("model", self.model), f" {reason} and would ignore ", setting, *remedy
-        )
-
-    def _check_tags(self, tally: Tally[Any]) -> None:
-        if not tally.multilabel:
-            return
-        if self.model not in ("auto", "multinomial") or self.alpha == 0:
-            raise OptionError(
-                "lists of tags need ",
-                option("model", "auto"),
-                ", or ",
-                option("model", "multinomial"),
-                " with alpha above zero",
-            )
-        if self.priors is not None:
-            raise ValueError(
-                "priors share one whole among classes, and tags do not; leave priors out"
-            )
+    def _check_settings(self, model: Model | None = None) -> Settings:  # type: ignore[override]
+        return checked_settings(self, model)
 
     def _check_update(self, tally: Tally[Any]) -> None:
-        self._check_tags(tally)
+        check_tags(self, tally)
         if self.priors is not None:
             class_shares(self.priors, tally.classes, tally.class_counts)
 
@@ -440,11 +363,6 @@ class TextClassifier(BlendedClassifier):
         if source := encoder_source(model):
             expect(model.tuning and source.multilabel == model.tally.multilabel, "encoder")
         self.encoder = source and source.fingerprint.name
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
 
 
 def _labelled(X: Any, y: Any, sample_weight: Any, encoder: Encoder | None) -> Iterator[Chunk]:
