@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from textnb.blend.holdout import IMPOSSIBLE, held_out_scores
 from textnb.blend.sample import Batch, Records, Sample
 from textnb.blend.sources import Layout, Sources, pooled
 from textnb.blend.thresholds import tag_cutoffs
+from textnb.blend.tuning import MOST_CORRECTED, Tuning
 from textnb.core.csr import Array
 from textnb.core.explanation import Reasons, summed_highlights, summed_terms
 from textnb.core.labels import origins, regrouped
@@ -24,43 +25,8 @@ from textnb.core.source import Evidence, Scorer, Source, take
 from textnb.io.modelfile import Stored
 from textnb.naive_bayes.tally import Tally
 
-# The blend is fitted again, when next needed, once the first share of the records behind the
-# sample has changed since it was last used, or the second since it was fitted. So a loop of
-# predicting and learning pays for only a few fits.
-_CHANGE_SINCE_USE, _CHANGE_SINCE_FIT = 0.02, 0.2
-_MOST_CORRECTED = 0.1  # of the records behind the sample
-
 Check = Callable[[Tally[Any]], object] | None
 _FITTING = threading.RLock()
-
-
-class Tuning(NamedTuple):
-    """What the blend is fitted to, and the latest fit."""
-
-    sample: Sample = Sample.empty()
-    inherited: History = History.empty()  # from files, whose records are gone
-    blend: Blend | None = None
-    history: History = History.empty()  # of that blend: `inherited`, and the sample as it then was
-    changed_since_fit: float = 0.0
-    changed_since_use: float = 0.0
-    corrected_since_sampled: float = 0.0
-
-    def corrected(self, weight: float) -> "Tuning":
-        """Follow a batch of corrections, which the sample does not take."""
-        if (
-            corrected := self.corrected_since_sampled + weight
-        ) <= _MOST_CORRECTED * self.sample.total:
-            return self._replace(corrected_since_sampled=corrected)
-        # Corrections undo what the sample's records taught by chance, so held out those would now
-        # look worse than new ones. Their last fit stands in for them.
-        return Tuning(Sample.empty(), self.history, self.blend, self.history)
-
-    @property
-    def is_stale(self) -> bool:
-        return (
-            self.changed_since_use > _CHANGE_SINCE_USE * self.sample.total
-            or self.changed_since_fit > _CHANGE_SINCE_FIT * self.sample.total
-        )
 
 
 @dataclass
@@ -148,7 +114,7 @@ class Model:
         """On held-out records; None if those no longer speak for the model."""
         blend, is_current = (
             self.blend,
-            self.corrections.weight <= _MOST_CORRECTED * self.tally.total,
+            self.corrections.weight <= MOST_CORRECTED * self.tally.total,
         )
         return blend.accuracy if blend and is_current else None
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from textnb.blend.copies import copy_groups
-from textnb.blend.model import Model, Tuning
+from textnb.blend.model import Model
 from textnb.blend.sample import Records, Sample
 from textnb.blend.sources import Sources
+from textnb.blend.tuning import Tuning
 from textnb.blend.weightings import GROUPS
 from textnb.core.csr import Array, Rows
 from textnb.core.threads import in_threads

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from textnb.blend.calibration import scaled_defaults
-from textnb.blend.model import Model, Tuning
+from textnb.blend.model import Model
+from textnb.blend.tuning import Tuning
 from textnb.core.csr import Array, Rows
 from textnb.core.probability import log_probabilities
 
