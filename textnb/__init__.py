@@ -12,6 +12,7 @@ _HOMES = {
     **MODEL_MODULES,
     "Tokenizer": "text.tokenizer",
     "Vectorizer": "text.vectorizer",
+    "compare": "evaluation.comparison",
     "cross_validate": "evaluation.crossval",
     "evaluate": "evaluation.metrics",
     "load": "loading",
@@ -32,6 +33,7 @@ __all__ = [
     "TextClassifier",
     "Tokenizer",
     "Vectorizer",
+    "compare",
     "cross_validate",
     "evaluate",
     "load",
@@ -43,6 +45,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from textnb.bayes import posterior, posterior_density
+    from textnb.evaluation.comparison import compare
     from textnb.evaluation.crossval import cross_validate, suspect_labels
     from textnb.evaluation.metrics import evaluate
     from textnb.io.reader import read

@@ -81,6 +81,21 @@ def _eval(parser: ArgumentParser) -> None:
     options.reading(parser)
 
 
+def _compare(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("first", metavar="A", help="a model file, such as the one in use")
+    add("second", metavar="B", help="another, such as its successor")
+    _data(parser)
+    add(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="write all the records on which they part to this .csv, .tsv, .jsonl or .xlsx file",
+    )
+    _top(parser, 10, "of the records on which they part")
+    options.reading(parser)
+
+
 def _crossval(parser: ArgumentParser) -> None:
     _data(parser)
     parser.add_argument("--folds", type=values.whole, default=5, metavar="N", help="default 5")
@@ -224,6 +239,12 @@ COMMANDS = {
         _eval,
         "measure a model on labelled data",
         ["eval reviews.nb test.csv --report report.html"],
+    ),
+    "compare": Command(
+        "compare",
+        _compare,
+        "measure two models on the same data, and show where they part",
+        ["compare old.nb new.nb test.csv -o parted.csv"],
     ),
     "crossval": Command(
         "evaluate",

@@ -31,8 +31,9 @@ def open_reader(args: Namespace, paths: list[str], **overrides: Any) -> Reader:
     return reader
 
 
-def open_examples(args: Namespace, paths: list[str], **options: Any) -> Examples:
-    return open_reader(args, paths).examples(
+def open_examples(args: Namespace, paths: list[str] | Reader, **options: Any) -> Examples:
+    reader = paths if isinstance(paths, Reader) else open_reader(args, paths)
+    return reader.examples(
         args.text,
         args.label,
         split_labels=args.split_labels,
@@ -55,7 +56,7 @@ def unlabelled_examples(args: Namespace, labelled: Examples) -> Examples:
     return reader.examples(labelled=False, trained_on=labelled.columns)
 
 
-def examples_for(model: Any, args: Namespace, paths: list[str]) -> Examples:
+def examples_for(model: Any, args: Namespace, paths: list[str] | Reader) -> Examples:
     """Open files as a trained model needs them: its columns, its classes, its kind of labels."""
     table, trained_on = model.input_kind == "table", model.trained_on
     if table and args.text:

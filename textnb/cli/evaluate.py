@@ -10,13 +10,11 @@ from textnb.cli.models import decide_as_asked, open_model, priors_asked
 from textnb.cli.paths import check_output
 from textnb.evaluation.crossval import cross_validate, suspect_labels
 from textnb.evaluation.metrics import Evaluator
-from textnb.evaluation.results import Evaluation, shortened
+from textnb.evaluation.results import Evaluation, quoted, shortened
 from textnb.io.atomic import replacing
 from textnb.io.extras import require
-from textnb.io.terminal import aligned, cut_short
+from textnb.io.terminal import aligned
 from textnb.streaming import Dataset, example_batches, on_usable_rows, read_all
-
-_QUOTED_CHARACTERS = 80
 
 
 def run_eval(args: Namespace) -> None:
@@ -54,13 +52,8 @@ def run_suspects(args: Namespace) -> None:
         for at, one in zip(places, found, strict=True):
             where = at["file"] if at["line"] is None else f"{at['file']}:{at['line']}"
             labels = map(shortened, (one.given, one.suggested))
-            rows.append([where, *labels, f"{one.suggested_probability:.3f}", _quoted(one.input)])
+            rows.append([where, *labels, f"{one.suggested_probability:.3f}", quoted(one.input)])
         print(aligned(rows, left=5))
-
-
-def _quoted(record: Any) -> str:
-    whole = ", ".join(map(str, record.values())) if isinstance(record, dict) else record
-    return cut_short(" ".join(whole.split()), _QUOTED_CHARACTERS)
 
 
 def _model_and_data(args: Namespace) -> tuple[Any, Dataset, list[Any]]:

@@ -54,8 +54,7 @@ class ScoredBlock(NamedTuple):
 
     scores: Array  # (inputs, classes): log-probabilities up to a constant; with tags, log-odds
     informed: Array  # False where there was nothing familiar to go on, which is always unsure
-    tags: list[list[Label]] | None = None  # as `predict` gives them; None for a single label
-    tag_probability: Array | None = None  # that of each input's weakest tag
+    verdicts: list[Prediction]  # as `classify_many` gives them
 
 
 class Classifier(Estimator, ABC):
@@ -132,12 +131,10 @@ class Classifier(Estimator, ABC):
     def scored_blocks(self, X: Any) -> Iterator[ScoredBlock]:
         """Yield the inputs' scores a block at a time, in order, so that memory stays bounded."""
         self._fitted_classes()
-        for scores, informed in self._scored(X):
-            if self.multilabel_:
-                tags, probabilities, forced = self._choose(scores)
-                yield ScoredBlock(scores, informed & np.logical_not(forced), tags, probabilities)
-            else:
-                yield ScoredBlock(scores, informed)
+        for block in self._scored(X):
+            forced = self.multilabel_ and self._choose(block.scores).forced
+            informed = block.informed & np.logical_not(forced)
+            yield ScoredBlock(block.scores, informed, list(self._verdicts(block)))
 
     def top_k(self, X: Any, k: int = 3) -> list[list[tuple[Label, float]]]:
         """Return each input's `k` likeliest classes or tags with their probabilities."""

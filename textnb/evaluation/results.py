@@ -9,12 +9,13 @@ import numpy as np
 
 from textnb.core.csr import Array
 from textnb.core.labels import Label
-from textnb.io.terminal import aligned, counted, printable
+from textnb.io.terminal import aligned, counted, cut_short, printable
 
 # The normal quantile of a two-sided 95% interval.
-_Z_95 = 1.959964
+Z_95 = 1.959964
 # How much of a summary fits a screen.
 _LABEL_CHARACTERS = 50
+_QUOTED_CHARACTERS = 80
 _NAMED_UNSEEN = 5
 _MATRIX_WIDTH = 100
 _MATRIX_CLASSES = 12
@@ -107,10 +108,11 @@ class Evaluation:
     @property
     def accuracy_interval(self) -> tuple[float, float]:
         """The 95% Wilson interval."""
-        k = _Z_95**2 / self.documents
+        k = Z_95**2 / self.documents
         spread = math.sqrt(k * (self.accuracy * (1 - self.accuracy) + k / 4))
         low, high = ((self.accuracy + k / 2 + side * spread) / (1 + k) for side in (-1, 1))
-        return max(low, 0.0), min(high, 1.0)
+        # At the ends, rounding would leave the accuracy itself outside.
+        return min(max(low, 0.0), self.accuracy), max(min(high, 1.0), self.accuracy)
 
     @property
     def confusion_matrix(self) -> Array:
@@ -173,6 +175,12 @@ def shortened(value: Any, most: int = _LABEL_CHARACTERS) -> str:
     if len(text) > most:
         text = f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
     return printable(text)
+
+
+def quoted(record: Any) -> str:
+    """Return the start of a text, or of a row's cells, on one line."""
+    whole = ", ".join(map(str, record.values())) if isinstance(record, dict) else str(record)
+    return cut_short(" ".join(whole.split()), _QUOTED_CHARACTERS)
 
 
 def percent(share: float) -> str:

@@ -1,11 +1,12 @@
 """Scores from any classifier: textnb's own, or another library's through `predict_proba`."""
 
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from textnb.core.classifier import Classifier, ScoredBlock
+from textnb.core.classifier import Classifier, Prediction, ScoredBlock
 from textnb.core.csr import row_blocks
 from textnb.core.labels import Label, positions, sorted_classes
 from textnb.evaluation.inputs import LabelledInputs
@@ -29,7 +30,6 @@ class ModelScores(NamedTuple):
     classes: list[Label]  # sorted
     blocks: Iterable[ScoredBlock]
     multilabel: bool = False
-    threshold: float = 0
 
 
 def check_model(model: object) -> None:
@@ -44,7 +44,7 @@ def model_scores(model: ProbabilisticClassifier, data: LabelledInputs) -> ModelS
     """The inputs are scored as the blocks are drawn."""
     if isinstance(model, Classifier):
         blocks = model.scored_blocks(data.X)
-        return ModelScores(model.classes_.tolist(), blocks, model.multilabel_, model.threshold or 0)
+        return ModelScores(model.classes_.tolist(), blocks, model.multilabel_)
     if not hasattr(model, "classes_"):
         raise ValueError(f"this {type(model).__name__} has no classes_; call fit first")
     classes = sorted_classes(model.classes_)
@@ -68,4 +68,6 @@ def _from_probabilities(
             )
         with np.errstate(divide="ignore"):
             scores = np.log(probabilities[:, columns])
-        yield ScoredBlock(scores, np.ones(len(rows), bool))
+        best = map(classes.__getitem__, scores.argmax(axis=1).tolist())
+        verdicts = map(Prediction, best, probabilities.max(axis=1).tolist(), repeat(False))
+        yield ScoredBlock(scores, np.ones(len(rows), bool), list(verdicts))

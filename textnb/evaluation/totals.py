@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.core.classifier import ScoredBlock
+from textnb.core.classifier import Prediction, ScoredBlock
 from textnb.core.csr import Array, Rows
 from textnb.core.labels import Label, is_tag_list
 from textnb.core.targets import Targets
@@ -21,6 +21,14 @@ _BINS = 15
 _BIN_EDGES = np.linspace(0, 1, _BINS + 1)[1:-1]
 # The textbook models put most of their probabilities very near one.
 _THRESHOLDS = np.array([n / 100 for n in range(100)] + [0.995] + [1 - 10**-n for n in range(3, 13)])
+
+# A block's first row, its metrics, its verdicts, and which had anything to go on.
+_Measured = tuple[int, BlockMetrics, list[Prediction], Array]
+
+
+class Answers(NamedTuple):
+    verdicts: list[Prediction]
+    right: Array
 
 
 class RunningTotals:
@@ -47,20 +55,24 @@ class RunningTotals:
         self._log_odds: defaultdict[Label, list[Array]] = defaultdict(list)
         self._mistakes: list[tuple[tuple[float, int], Mistake]] = []
 
-    def add(self, model: ProbabilisticClassifier, data: LabelledInputs, indices: Array) -> None:
+    def add(self, model: ProbabilisticClassifier, data: LabelledInputs, indices: Array) -> Answers:
         """Score the inputs, which their mistakes will call by these indices."""
-        classes, blocks, multilabel, threshold = model_scores(model, data)
+        classes, blocks, multilabel = model_scores(model, data)
+        answers = Answers([], np.zeros(len(data.labels), bool))
         if not data.labels:
-            return
+            return answers
         targets = _targets(data.labels, classes, multilabel)
-        measured: Iterable[tuple[int, BlockMetrics]] = _measured(blocks, targets.rows(), classes)
+        measured: Iterable[_Measured] = _measured(blocks, targets, classes)
         if not input_kind(model):
             # textnb's models check all inputs first. Another may refuse a late block.
             measured = list(measured)
-        for start, metrics in measured:
+        for start, metrics, verdicts, informed in measured:
             self._multilabel = multilabel
+            answers.verdicts.extend(verdicts)
+            answers.right[start : start + len(verdicts)] = metrics.right
             self._count_labels(metrics, targets.classes, len(classes))
-            self._count_probabilities(metrics, threshold)
+            self._count_probabilities(metrics)
+            self._count_verdicts(verdicts, informed, metrics.right)
             if metrics.log_odds is not None:
                 for place, label in enumerate(classes):
                     self._log_odds[label].append(metrics.log_odds[metrics.given.indices == place])
@@ -79,6 +91,7 @@ class RunningTotals:
         self._classes.update(classes)
         if multilabel:
             self._tag_lists.update(map(frozenset, data.labels))
+        return answers
 
     def _count_labels(self, metrics: BlockMetrics, labels: list[Label], known: int) -> None:
         given = metrics.given
@@ -99,18 +112,20 @@ class RunningTotals:
             for cell, count in _counts(cells):
                 self._confusion[labels[cell // known], labels[cell % known]] += count
 
-    def _count_probabilities(self, metrics: BlockMetrics, threshold: float) -> None:
+    def _count_probabilities(self, metrics: BlockMetrics) -> None:
         self._loss += float(metrics.losses.sum())
         self._losses += len(metrics.losses)
         bins = _BIN_EDGES.searchsorted(metrics.top_probability)
         summed = metrics.top_probability, metrics.top_right, None
         self._bins += [np.bincount(bins, weights, _BINS) for weights in summed]
-        confidence, right = metrics.confidence[metrics.informed], metrics.right[metrics.informed]
-        levels = _THRESHOLDS.searchsorted(confidence, "right") - 1
+
+    def _count_verdicts(self, verdicts: list[Prediction], informed: Array, right: Array) -> None:
+        confidence = np.array([verdict.probability for verdict in verdicts])
+        levels = _THRESHOLDS.searchsorted(confidence[informed], "right") - 1
         self._levels += [
-            np.bincount(levels, weights, len(_THRESHOLDS)) for weights in (None, right)
+            np.bincount(levels, weights, len(_THRESHOLDS)) for weights in (None, right[informed])
         ]
-        sure = confidence >= threshold
+        sure = np.array([not verdict.unsure for verdict in verdicts], bool)
         self._sure += int(np.count_nonzero(sure))
         self._sure_right += int(np.count_nonzero(sure & right))
 
@@ -211,14 +226,14 @@ def _targets(labels: list[Any], classes: list[Label], multilabel: bool) -> Targe
 
 
 def _measured(
-    blocks: Iterable[ScoredBlock], truth: Rows, classes: list[Label]
-) -> Iterator[tuple[int, BlockMetrics]]:
-    """Yield each block's first row and its metrics."""
-    start = 0
-    for block in blocks:
-        stop = start + len(block.scores)
-        yield start, block_metrics(block, truth.between(start, stop), classes)
-        start = stop
+    blocks: Iterable[ScoredBlock], targets: Targets, classes: list[Label]
+) -> Iterator[_Measured]:
+    start, truth = 0, targets.rows()
+    for scores, informed, verdicts in blocks:
+        given = truth.between(start, start + len(scores))
+        predicted = Targets.of_labels_or_tags([one.label for one in verdicts]).among(classes).rows()
+        yield start, block_metrics(scores, given, predicted, targets.multilabel), verdicts, informed
+        start += len(scores)
 
 
 def _counts(places: Array) -> Iterable[tuple[int, int]]:

@@ -119,7 +119,10 @@ class RecordBatch:
 
     def drop_problems(self, *beside: list[Any]) -> None:
         """Remove the unusable records, here and from lists that run beside the batch."""
-        usable = [index not in self.problems for index in range(len(self))]
+        self.keep([index not in self.problems for index in range(len(self))], *beside)
+
+    def keep(self, usable: list[bool], *beside: list[Any]) -> None:
+        """Remove all but these records, none of which has a problem."""
         for values in {id(values): values for values in (*self._lists(), *beside)}.values():
             values[:] = compress(values, usable)
         self.problems = {}

@@ -36,6 +36,8 @@ class ExampleBatch(_ExampleFields):
 
     weights: list[float] | None = None
     """None unless a column of weights was named."""
+    beside: Sequence[list[Any]] = ()
+    """Every list that has to lose a record when the batch does."""
 
 
 class ReadReport(NamedTuple):
@@ -141,19 +143,33 @@ class Examples:
         return self._weight is not None
 
     def __iter__(self) -> Iterator[ExampleBatch]:
+        return (parts[0] for parts in self.alongside())
+
+    def alongside(self, *others: "Examples") -> Iterator[list[ExampleBatch]]:
+        """Yield each batch as this and other `Examples` of the same reader see it.
+
+        A record that one of them cannot use is bad for all.
+        """
         for batch in filter(None, self.reader.unchecked_batches()):
-            if batch.file != self._file or self._undecided:
-                self._open(batch)
-            inputs: Any = self._cells(batch) if self.is_table else self._texts(batch)
-            weights = None if self._weight is None else self._weights(batch)
-            labels = []
-            if self._labelled and not self._undecided:
-                labels = self.labels.tidy(self._label_cells(batch), batch.problems)
-            columns = inputs.values() if self.is_table else [inputs]
-            if self.reader.settle(batch, labels, weights or [], *columns):
-                part = ExampleBatch(inputs, labels, batch)
-                part.weights = weights
-                yield part
+            parts = [examples._part(batch) for examples in (self, *others)]
+            beside = [column for part in parts for column in part.beside]
+            if self.reader.settle(batch, *beside):
+                for part in parts:
+                    part.beside = beside
+                yield parts
+
+    def _part(self, batch: RecordBatch) -> ExampleBatch:
+        if batch.file != self._file or self._undecided:
+            self._open(batch)
+        inputs: Any = self._cells(batch) if self.is_table else self._texts(batch)
+        weights = None if self._weight is None else self._weights(batch)
+        labels = []
+        if self._labelled and not self._undecided:
+            labels = self.labels.tidy(self._label_cells(batch), batch.problems)
+        part = ExampleBatch(inputs, labels, batch)
+        part.weights = weights
+        part.beside = [labels, weights or [], *(inputs.values() if self.is_table else [inputs])]
+        return part
 
     def reject(self, part: ExampleBatch, problems: dict[int, str]) -> None:
         """Treat rows of a table that a model has refused as bad records, changing `part`."""
@@ -163,7 +179,7 @@ class Examples:
         for cells in part.inputs.values():
             for index in problems:
                 cells[index] = ""
-        self.reader.settle(batch, part.labels, part.weights or [], *part.inputs.values())
+        self.reader.settle(batch, *part.beside)
         batch.problems |= earlier
 
     def report(self) -> ReadReport:

@@ -65,7 +65,7 @@ class RecordStream:
         """Take these names as a sign of a header, and say whether records will be answered."""
         self._answering = answering
         self.options.needs_labels = needs_labels and self.options.label_file is None
-        self.options.expected_names = frozenset(map(fold, names))
+        self.options.expected_names |= frozenset(map(fold, names))
         if self.can_repeat():
             self._begun = None
 
