@@ -3,7 +3,7 @@
 import email
 import email.utils
 import hashlib
-import json
+import math
 import os
 import shutil
 import subprocess
@@ -16,14 +16,20 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from sklearn.metrics import roc_auc_score
-
 import textnb
 from benchmarks.measuring import AS_INSTALLED, TEXTNB, met, print_table, seconds
+from textnb.mail.evaluation import JudgedMessage, MailEvaluation
 
 MAIL = [*TEXTNB, "mail"]
 BOGOFILTER_VERDICTS = ("spam", "ham", "unsure")  # by exit status
 REPEATS, SINGLE_REPEATS = 5, 15
+MEASURES = {
+    "ham_lost": "ham marked spam",
+    "spam_missed": "spam not caught",
+    "spam_unsure": "spam unsure",
+    "ham_unsure": "ham unsure",
+    "one_minus_roca": "1−ROCA %",
+}
 
 # The usual recipe: decode the mail, count its words, and keep the pipeline in a pickle.
 SKLEARN_SCRIPT = """
@@ -56,21 +62,12 @@ class Mail(NamedTuple):
     data: bytes
 
 
-class Result(NamedTuple):
-    lost: int  # ham marked spam
-    missed: int  # spam marked ham or unsure
-    unsure_spam: int
-    unsure_ham: int
-    roca: float  # 1-ROCA, in per cent
-
-    @classmethod
-    def of(cls, mails: Sequence[Mail], judged: Sequence[tuple[str, float]]) -> "Result":
-        pairs = [(mail.label, verdict) for mail, (verdict, _) in zip(mails, judged, strict=True)]
-        area = roc_auc_score([mail.label == "spam" for mail in mails], [s for _, s in judged])
-        unsure = pairs.count(("spam", "unsure"))
-        missed = pairs.count(("spam", "ham")) + unsure
-        lost, unsure_ham = pairs.count(("ham", "spam")), pairs.count(("ham", "unsure"))
-        return cls(lost, missed, unsure, unsure_ham, 100 * (1 - area))
+def _evaluation(mails: Sequence[Mail], judged: Sequence[tuple[str, float]]) -> MailEvaluation:
+    """Measure verdicts and scores that `mail eval` cannot get for itself."""
+    return MailEvaluation.of(
+        JudgedMessage(mail.name, mail.label, verdict, math.nan, score)
+        for mail, (verdict, score) in zip(mails, judged, strict=True)
+    )
 
 
 class Trial:
@@ -82,7 +79,7 @@ class Trial:
         self.tested = [mail for mail in mails if is_test(mail)]
         self.trained = len(mails) - len(self.tested)
         for mail in mails:
-            place = self.test if is_test(mail) else self.train / mail.label
+            place = (self.test if is_test(mail) else self.train) / mail.label
             place.mkdir(parents=True, exist_ok=True)
             (place / mail.name).write_bytes(mail.data)
 
@@ -96,9 +93,8 @@ class Trial:
         for flag, label in (("-s", "spam"), ("-n", "ham")):
             _bogofilter(self.words, flag, "-b", stdin=_listing(self.train / label))
 
-    def scan_textnb(self) -> dict[str, tuple[str, float]]:
-        lines = _call([*MAIL, "scan", self.model, self.test, "--json"]).stdout.splitlines()
-        return {Path(r["path"]).name: (r["verdict"], r["score"]) for r in map(json.loads, lines)}
+    def scan_textnb(self) -> None:
+        _call([*MAIL, "scan", self.model, self.test, "--json"])
 
     def scan_bogofilter(self) -> dict[str, tuple[str, float]]:
         # Its usual six decimals would tie scores that it can tell apart.
@@ -107,11 +103,12 @@ class Trial:
         rows = (line.rsplit(None, 2) for line in lines.decode().splitlines())
         return {Path(name).name: (kind.lower(), float(score)) for name, kind, score in rows}
 
-    def results(self) -> list[Result]:
+    def results(self) -> list[MailEvaluation]:
         self.learn_textnb()
         self.learn_bogofilter()
-        scans = self.scan_textnb(), self.scan_bogofilter()
-        return [Result.of(self.tested, [scan[m.name] for m in self.tested]) for scan in scans]
+        ours = textnb.load(self.model).evaluate(self.test / "spam", self.test / "ham")
+        theirs = self.scan_bogofilter()
+        return [ours, _evaluation(self.tested, [theirs[mail.name] for mail in self.tested])]
 
     def title(self) -> str:
         spam = sum(mail.label == "spam" for mail in self.tested)
@@ -134,7 +131,7 @@ def run(data: Path) -> None:
         _print_accuracy(
             f"Mail, testing the messages whose SHA-1 is divisible by 5: {hashed.title()}",
             *hashed.results(),
-            lambda _: {"lost": 1, "missed": 40, "roca": 0.06},
+            lambda _: {"ham_lost": 1, "spam_missed": 40, "one_minus_roca": 0.0006},
         )
         shifted = Trial(
             Path(scratch, "shifted"),
@@ -144,13 +141,13 @@ def run(data: Path) -> None:
         _print_accuracy(
             f"Mail, learning the corpus's first collection and testing the rest: {shifted.title()}",
             *shifted.results(),
-            lambda theirs: {"roca": theirs.roca},
+            lambda theirs: {"one_minus_roca": theirs.one_minus_roca},
         )
         mails.sort(key=_arrival)
         _print_accuracy(
             f"Mail, all {len(mails):,} messages in order of arrival, each judged and then learned",
-            Result.of(mails, _textnb_in_turn(mails)),
-            Result.of(mails, _bogofilter_in_turn(mails, Path(scratch, "in-turn"))),
+            _evaluation(mails, _textnb_in_turn(mails)),
+            _evaluation(mails, _bogofilter_in_turn(mails, Path(scratch, "in-turn"))),
             lambda _: {},
         )
         _print_speed(hashed, Path(scratch, "sklearn.pickle"))
@@ -164,7 +161,9 @@ def _read(archive: Path) -> list[Mail]:
 
 def _listing(folder: Path) -> bytes:
     # Given a folder, bogofilter reads only files that have numbers for names.
-    return os.fsencode("".join(f"{folder}/{name}\n" for name in sorted(os.listdir(folder))))
+    return os.fsencode(
+        "".join(f"{top}/{name}\n" for top, _, names in os.walk(folder) for name in sorted(names))
+    )
 
 
 def _arrival(mail: Mail) -> float:
@@ -251,13 +250,17 @@ def _print_speed(trial: Trial, pickle: Path) -> None:
 
 
 def _print_accuracy(
-    title: str, ours: Result, theirs: Result, targets: Callable[[Result], dict[str, float]]
+    title: str,
+    ours: MailEvaluation,
+    theirs: MailEvaluation,
+    targets: Callable[[MailEvaluation], dict[str, float]],
 ) -> None:
-    names = ["ham marked spam", "spam not caught", "spam unsure", "ham unsure", "1−ROCA %"]
     limits, rows = targets(theirs), []
-    for name, field, *figures in zip(names, Result._fields, ours, theirs, strict=True):
-        shown = [f"{figure:.3f}" if field == "roca" else figure for figure in figures]
-        limit = limits.get(field)
-        goal = ["", ""] if limit is None else [f"at most {limit:.3g}", met(figures[0] <= limit)]
-        rows.append([name, *shown, *goal])
+    for field, name in MEASURES.items():
+        scale, digits = (100, 3) if field == "one_minus_roca" else (1, 0)
+        figures = [getattr(result, field) for result in (ours, theirs)]
+        goal = ["", ""]
+        if (limit := limits.get(field)) is not None:
+            goal = [f"at most {scale * limit:.3g}", met(figures[0] <= limit)]
+        rows.append([name, *(f"{scale * figure:.{digits}f}" for figure in figures), *goal])
     print_table(title, ["at default cutoffs", "textnb", "bogofilter", "target", "met"], rows)

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import textnb
-from textnb.mail.inputs import undeleted_messages
+from textnb.mail.inputs import named_messages
 from textnb.mail.sources import find_messages
 
 ENVELOPE = b"From - Thu Jan 01 00:00:00 2026\n"
@@ -103,5 +103,5 @@ def test_mailbox_objects(tmp_path, kind, message, flag):
     deleted.add_flag(flag)
     box.add(deleted)
     box.add(MESSAGE)
-    assert list(undeleted_messages(box)) == [MESSAGE]
+    assert [message for _, message in named_messages(box)] == [MESSAGE]
     box.close()

@@ -262,7 +262,7 @@ def test_a_message_that_an_earlier_release_read_differently_can_be_moved_and_for
     mail, monkeypatch, tmp_path
 ):
     def as_earlier(message, index):
-        text, identity = parse_message(message)
+        text, identity, _ = parse_message(message)
         return ParsedMessage(text[: len(text) // 2] + " garbled", identity)
 
     with monkeypatch.context() as earlier:

@@ -185,11 +185,20 @@ def _mail_skip_bad(parser: ArgumentParser) -> None:
     parser.add_argument("--skip-bad", action="store_true", help=explained)
 
 
-def _mail_learn(parser: ArgumentParser) -> None:
+def _mail_labelled(parser: ArgumentParser) -> None:
     _mail_model(parser)
     add = parser.add_argument
     for flag in ("--spam", "--ham"):
         add(flag, nargs="*", action="append", default=[], metavar="PATH", help=_MAIL_HELP)
+
+
+def _mail_eval(parser: ArgumentParser) -> None:
+    _mail_labelled(parser)
+    options.cutoffs(parser)
+
+
+def _mail_learn(parser: ArgumentParser) -> None:
+    _mail_labelled(parser)
     _mail_skip_bad(parser)
     options.cutoffs(parser, "; saved in the model")
 
@@ -326,6 +335,12 @@ MAIL_COMMANDS = {
         "print a verdict for each of many messages",
         ["scan mail.nb Maildir/ --json"],
     ),
+    "eval": Command(
+        "mail",
+        _mail_eval,
+        "count the ham lost and the spam missed in labelled mail",
+        ["eval mail.nb --spam new-junk/ --ham new-inbox.mbox"],
+    ),
 }
 
 _MAIL_EXIT_HELP = f"Any error gives exit status {MAIL_ERROR}."
@@ -340,7 +355,7 @@ _EXIT_HELP = f"""exit status:
 
 def _overview() -> Parser:
     summaries = {name: command.summary for name, command in COMMANDS.items()}
-    summaries["mail"] = "filter spam: learn, forget, check, filter and scan messages"
+    summaries["mail"] = "filter spam: learn, forget, check, filter, scan and eval"
     examples = [COMMANDS[name].examples[0] for name in ("train", "predict")]
     parser = Parser(
         "textnb",

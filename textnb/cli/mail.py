@@ -1,4 +1,4 @@
-"""The mail commands that go through many messages: learn, forget and scan."""
+"""The mail commands that go through many messages: learn, forget, scan and eval."""
 
 import os
 import sys
@@ -24,8 +24,7 @@ _READ_AHEAD = 1000
 
 
 def run_learn(args: Namespace) -> None:
-    # Ham comes last, so that it wins where a message is given as both.
-    sources = [(label, paths or ["-"]) for label in ("spam", "ham") for paths in vars(args)[label]]
+    sources = _labelled_paths(args)
     paths, cutoffs = [path for _, listed in sources for path in listed], cutoffs_asked(args)
     if not paths and not (cutoffs and os.path.exists(args.model)):
         raise UsageError("there is nothing to learn; give --spam PATH, --ham PATH or both")
@@ -68,12 +67,27 @@ def run_scan(args: Namespace) -> int:
     return MAIL_ERROR if skipped else Exit.DONE
 
 
+def run_eval(args: Namespace) -> int:
+    if not (sources := _labelled_paths(args)):
+        raise UsageError("there is nothing to evaluate; give --spam PATH, --ham PATH or both")
+    _check_stdin([path for _, listed in sources for path in listed])
+    mailboxes, skipped = _mailboxes(args)
+    result = mailboxes.evaluate(open_filter(args), sources)
+    print(as_json(result.to_dict()) if args.json else result)
+    return MAIL_ERROR if skipped else Exit.DONE
+
+
+def _labelled_paths(args: Namespace) -> list[tuple[str, list[str]]]:
+    # Ham comes last, so that it wins where a message is learned as both.
+    return [(label, paths or ["-"]) for label in ("spam", "ham") for paths in vars(args)[label]]
+
+
 def _mailboxes(args: Namespace) -> tuple[Mailboxes, list[str]]:
     """Also return the list to which the names of unusable messages will be added."""
     skipped: list[str] = []
 
     def refuse(name: str, problem: str) -> None:
-        if args.command == "scan":
+        if args.command in ("scan", "eval"):
             complain(ValueError(f"{name} {problem}"))
         elif args.skip_bad:
             warn(f"left out {name}, which {problem}")
@@ -87,9 +101,13 @@ def _mailboxes(args: Namespace) -> tuple[Mailboxes, list[str]]:
 
 
 def _check_paths(model: str, paths: list[str]) -> None:
+    _check_stdin(paths)
+    check_model_output(model, paths)
+
+
+def _check_stdin(paths: list[str]) -> None:
     if paths.count("-") > 1:
         raise UsageError("standard input can be read only once; give the other a path")
-    check_model_output(model, paths)
 
 
 def _read_ahead(items: Iterable[Item]) -> Iterator[Item]:

@@ -1,4 +1,4 @@
-"""From scores to probabilities."""
+"""From scores to probabilities, and how well they rank."""
 
 import numpy as np
 
@@ -19,3 +19,12 @@ def log_probabilities(scores: Array, multilabel: bool = False) -> Array:
     shifted: Array = scores - np.maximum.reduce(scores, axis=1, keepdims=True)
     shifted -= np.log(np.add.reduce(np.exp(shifted), axis=1, keepdims=True))
     return shifted
+
+
+def roc_auc(positive: Array, negative: Array) -> float | None:
+    """Return the chance that a positive scores above a negative; a tie counts half."""
+    if not (len(positive) and len(negative)):
+        return None
+    positive, negative = np.sort(positive), np.sort(negative)
+    beaten = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
+    return float(beaten.mean() / (2 * len(negative)))

@@ -70,12 +70,3 @@ def _of_tags(scores: Array, truth: Rows, predicted: Rows) -> BlockMetrics:
         given_log_probability=np.where(possible, given.sum(axis=1), -np.inf),
         predicted_log_probability=answered.sum(axis=1),
     )
-
-
-def roc_auc(positive: Array, negative: Array) -> float | None:
-    """Return the chance that a positive scores above a negative; a tie counts half."""
-    if not (len(positive) and len(negative)):
-        return None
-    positive, negative = np.sort(positive), np.sort(negative)
-    beaten = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
-    return float(beaten.mean() / (2 * len(negative)))

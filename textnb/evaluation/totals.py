@@ -9,8 +9,9 @@ import numpy as np
 from textnb.core.classifier import Prediction, ScoredBlock
 from textnb.core.csr import Array, Rows
 from textnb.core.labels import Label, is_tag_list
+from textnb.core.probability import roc_auc
 from textnb.core.targets import Targets
-from textnb.evaluation.blocks import BlockMetrics, block_metrics, roc_auc
+from textnb.evaluation.blocks import BlockMetrics, block_metrics
 from textnb.evaluation.inputs import LabelledInputs, input_kind
 from textnb.evaluation.results import Bin, ClassScores, Evaluation, Mistake, Tradeoff
 from textnb.evaluation.scoring import ProbabilisticClassifier, model_scores

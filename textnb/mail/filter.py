@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, tee
+from itertools import tee
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
@@ -21,16 +21,16 @@ from textnb.core.labels import Label
 from textnb.core.threads import in_threads
 from textnb.io.modelfile import Stored, expect
 from textnb.mail.cutoffs import Cutoffs, cautious_cutoffs, spam_probability
+from textnb.mail.evaluation import JudgedMessage, MailEvaluation
 from textnb.mail.inputs import (
     checked_label,
     each_message,
+    named_messages,
     parse_for_counting,
-    text_or_note,
-    undeleted_messages,
     with_labels,
 )
-from textnb.mail.ledger import CLASSES, HAM, SPAM, Ledger
-from textnb.mail.message import Mail, parse_message
+from textnb.mail.ledger import CLASSES, HAM, SPAM, UNSURE, Ledger
+from textnb.mail.message import Mail, parse_message, parse_or_note
 from textnb.mail.terms import FieldFinder, MailSource
 from textnb.mail.verdict_header import with_verdict
 from textnb.text import learning
@@ -38,8 +38,6 @@ from textnb.text.chunks import chunks
 from textnb.text.learning import TEXT, text_source
 from textnb.text.terms import Documents
 from textnb.text.tokenizer import Tokenizer
-
-UNSURE = "unsure"
 
 
 class Judgement(NamedTuple):
@@ -71,10 +69,7 @@ class MailFilter(BlendedClassifier):
 
     def learn(self, spam: Any = (), ham: Any = ()) -> Self:
         """Count each message once, moving any that was learned under the other class."""
-        labelled = (
-            ((m, name) for m in undeleted_messages(ms)) for ms, name in ((spam, SPAM), (ham, HAM))
-        )
-        return self._learn(chain.from_iterable(labelled))
+        return self._learn((message, label) for _, message, label in _by_class(spam, ham))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Like `learn`, with "spam" or "ham" for each message. Of two labels the later holds."""
@@ -95,7 +90,7 @@ class MailFilter(BlendedClassifier):
                 ((message, None) for message in each_message(X)) if y is None else with_labels(X, y)
             )
             for index, (message, label) in enumerate(given):
-                text, identity = parse_for_counting(message, index)
+                text, identity, _ = parse_for_counting(message, index)
                 known = self._ledger.label_of(identity)
                 if known is None or label not in (None, known):
                     raise ValueError(
@@ -135,6 +130,19 @@ class MailFilter(BlendedClassifier):
             verdicts = _verdict_names(chances, informed, cutoffs)
             yield from map(Judgement, verdicts, chances.tolist(), scores.tolist(), notes)
 
+    def evaluate(self, spam: Any = (), ham: Any = ()) -> MailEvaluation:
+        """Judge labelled mail, without learning it, and count the mistakes."""
+        return self.evaluate_named(_by_class(spam, ham))
+
+    def evaluate_named(self, labelled: Iterable[tuple[str | int, Mail, str]]) -> MailEvaluation:
+        """Like `evaluate`, given (name, message, label) triples."""
+        mine, ahead = tee((n, parse_or_note(m), checked_label(label)) for n, m, label in labelled)
+        judgements = self.judge_many(map(itemgetter(1), ahead))
+        return MailEvaluation.of(
+            JudgedMessage(name, label, *judgement[:3], bool(self.label_of(message)))
+            for judgement, (name, message, label) in zip(judgements, mine, strict=True)
+        )
+
     def classify(self, message: Mail) -> Prediction:
         """Return the likelier class, its probability, and whether the verdict is unsure."""
         return self.classify_many([message])[0]
@@ -148,10 +156,10 @@ class MailFilter(BlendedClassifier):
     def explain(self, message: Mail, label: Label | None = None) -> Explanation:
         """Say what each term adds to the log-odds of `label`: by default, the likelier class."""
         label = None if label is None else checked_label(label)
-        text = text_or_note(message)[0]
-        if text is None or not self._knows_both:
+        text, _, note = parse_or_note(message)
+        if note or not self._knows_both:
             label = label or HAM
-            return Explanation(label, SPAM if label == HAM else HAM, 0.5, 0.0, 0.0, [], text or "")
+            return Explanation(label, SPAM if label == HAM else HAM, 0.5, 0.0, 0.0, [], text)
         return self._explain({TEXT: text}, self._encoded([text]), label, None, text)
 
     def top_terms(self, label: Label, n: int = 10) -> list[Contribution]:
@@ -237,9 +245,9 @@ class MailFilter(BlendedClassifier):
         waiting: deque[str] = deque()
 
         def texts() -> Iterator[str]:
-            for text, note in map(text_or_note, each_message(messages)):
+            for text, _, note in map(parse_or_note, each_message(messages)):
                 waiting.append(note)
-                yield text or ""
+                yield text
 
         for scores, informed in in_threads(self._log_odds, chunks(texts())):
             notes = [waiting.popleft() for _ in scores]
@@ -303,6 +311,11 @@ class MailFilter(BlendedClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _by_class(spam: Any, ham: Any) -> Iterator[tuple[str | int, Mail, str]]:
+    for messages, label in (spam, SPAM), (ham, HAM):
+        yield from ((name, message, label) for name, message in named_messages(messages))
 
 
 def _empty_model(multilabel: bool) -> Model:

@@ -8,18 +8,13 @@ from typing import Any
 from textnb.core.labels import one_column
 from textnb.core.targets import in_step
 from textnb.mail.ledger import CLASSES
-from textnb.mail.message import Mail, ParsedMessage, parse_message
+from textnb.mail.message import Mail, ParsedMessage, parse_or_note
 from textnb.mail.mime import PastLimitError
 
 
 def each_message(messages: Any) -> Iterator[Mail]:
     if isinstance(messages, os.PathLike):
-        from textnb.mail.sources import find_messages  # A filter in delivery has no use for it.
-
-        for found in find_messages(messages):
-            if found.problem:
-                raise ValueError(f"{found.name} {found.problem}")
-            yield found.data
+        yield from (message for _, message in named_messages(messages))
     elif isinstance(messages, bytes | bytearray | Message | ParsedMessage):
         yield messages if not isinstance(messages, bytearray) else bytes(messages)
     elif isinstance(messages, str):
@@ -32,14 +27,26 @@ def each_message(messages: Any) -> Iterator[Mail]:
         yield from one_column(messages, "messages")
 
 
-def undeleted_messages(messages: Any) -> Iterator[Mail]:
-    """Like `each_message`, but also leaves out what a `mailbox` object has marked as deleted.
+def named_messages(messages: Any) -> Iterator[tuple[str | int, Mail]]:
+    """Like `each_message`, with each one's path, key or index.
 
-    For calls that pair no label or result with each key of the mailbox.
+    It also leaves out what a `mailbox` object has marked as deleted, so it is for calls that pair
+    no label or result with each key of the mailbox.
     """
-    if not hasattr(messages, "get_bytes"):
-        yield from each_message(messages)
-        return
+    if isinstance(messages, os.PathLike):
+        from textnb.mail.sources import find_messages  # A filter in delivery has no use for it.
+
+        for found in find_messages(messages):
+            if found.problem:
+                raise ValueError(f"{found.name} {found.problem}")
+            yield found.name, found.data
+    elif hasattr(messages, "get_bytes"):
+        yield from _undeleted(messages)
+    else:
+        yield from enumerate(each_message(messages))
+
+
+def _undeleted(messages: Any) -> Iterator[tuple[str | int, bytes]]:
     import mailbox
 
     from textnb.mail.deleted import has_deleted_field, has_deleted_name
@@ -51,7 +58,7 @@ def undeleted_messages(messages: Any) -> Iterator[Mail]:
             continue
         data = messages.get_bytes(key)
         if not has_deleted_field(data, in_mbox=not is_maildir):
-            yield data
+            yield key, data
 
 
 def with_labels(messages: Any, labels: Any) -> Iterator[tuple[Mail, str]]:
@@ -69,17 +76,8 @@ def checked_label(label: object) -> str:
 
 
 def parse_for_counting(message: Mail, index: int) -> ParsedMessage:
-    try:
-        return parse_message(message)
-    except PastLimitError as error:
+    if (parsed := parse_or_note(message)).note:
         raise PastLimitError(
-            f"the message at index {index} cannot be counted: {error}; leave it out"
-        ) from None
-
-
-def text_or_note(message: Mail) -> tuple[str | None, str]:
-    """Return a message's text, or else why it is not read."""
-    try:
-        return parse_message(message).text, ""
-    except PastLimitError as error:
-        return None, str(error)
+            f"the message at index {index} cannot be counted: {parsed.note}; leave it out"
+        )
+    return parsed

@@ -12,6 +12,7 @@ from textnb.io.modelfile import Stored, expect
 from textnb.mail.message import IDENTITY_BYTES, ParsedMessage
 
 HAM, SPAM = CLASSES = "ham", "spam"
+UNSURE = "unsure"  # the third verdict
 # Of messages that read alike, such as copies that differ only in their dates, this many count.
 _MOST_COPIES = 5
 

@@ -4,12 +4,14 @@ import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import tee
+from operator import itemgetter
 from typing import NamedTuple
 
 from textnb.io.terminal import counted, with_progress
+from textnb.mail.evaluation import MailEvaluation
 from textnb.mail.filter import Judgement, MailFilter
-from textnb.mail.message import ParsedMessage, parse_message
-from textnb.mail.mime import PastLimitError
+from textnb.mail.message import ParsedMessage, parse_or_note
 from textnb.mail.sources import Found, find_messages
 
 
@@ -30,13 +32,15 @@ class Mailboxes:
 
     def parsed(self, paths: list[str], with_deleted: bool = False) -> Iterator[NamedMessage]:
         """Yield the messages that can be counted."""
-        messages = with_progress(self._found(paths, with_deleted), "reading", "messages")
-        for name, data, problem, deleted in messages:
-            if problem:
-                self.refuse(name, problem)
-            elif not data or data.isspace():
+        read = with_progress(self._read(paths, with_deleted), "reading", "messages")
+        for (name, data, _, deleted), message in read:
+            if not data or data.isspace():
                 self.note(f"{name} is empty")
-            elif message := self._parse(name, data):
+            elif message.note:
+                self.refuse(name, f"cannot be counted: {message.note}")
+            elif message.text.startswith("\n") and "\0" in message.text:
+                self.refuse(name, "is not mail: it has no header, and is not text")
+            else:
                 yield NamedMessage(name, message, deleted)
 
     def learn(
@@ -79,21 +83,28 @@ class Mailboxes:
 
     def judge(self, model: MailFilter, paths: list[str]) -> Iterator[tuple[str, Judgement]]:
         """Yield each message's name and judgement."""
-        names: deque[str] = deque()
+        mine, ahead = tee(self._to_judge(paths))
+        return zip(
+            map(itemgetter(0), mine), model.judge_many(map(itemgetter(1), ahead)), strict=True
+        )
 
-        def messages() -> Iterator[bytes]:
-            for name, data, problem, _ in self._found(paths, with_deleted=False):
-                if problem:
-                    self.refuse(name, problem)
-                else:
-                    names.append(name)
-                    yield data
+    def evaluate(self, model: MailFilter, sources: list[tuple[str, list[str]]]) -> MailEvaluation:
+        """Each source is a label and the paths of its mail."""
+        labelled = ((*named, label) for label, paths in sources for named in self._to_judge(paths))
+        return model.evaluate_named(with_progress(labelled, "judging", "messages"))
 
-        for judgement in model.judge_many(messages()):
-            name = names.popleft()
-            if judgement.note:
-                self.note(f"{name} was not read: {judgement.note}")
-            yield name, judgement
+    def _to_judge(self, paths: list[str]) -> Iterator[tuple[str, ParsedMessage]]:
+        for found, message in self._read(paths, with_deleted=False):
+            if message.note:
+                self.note(f"{found.name} was not read: {message.note}")
+            yield found.name, message
+
+    def _read(self, paths: list[str], with_deleted: bool) -> Iterator[tuple[Found, ParsedMessage]]:
+        for found in self._found(paths, with_deleted):
+            if found.problem:
+                self.refuse(found.name, found.problem)
+            else:
+                yield found, parse_or_note(found.data)
 
     def _found(self, paths: list[str], with_deleted: bool) -> Iterator[Found]:
         # The model and its lock may well be kept in a folder of mail.
@@ -112,14 +123,3 @@ class Mailboxes:
                 self.note(f"passed over {counted(passed_over, 'deleted message')} in {path}")
             elif not count:
                 self.note(f"{path} holds no messages")
-
-    def _parse(self, name: str, data: bytes) -> ParsedMessage | None:
-        try:
-            message = parse_message(data)
-        except PastLimitError as error:
-            self.refuse(name, f"cannot be counted: {error}")
-            return None
-        if message.text.startswith("\n") and "\0" in message.text:
-            self.refuse(name, "is not mail: it has no header, and is not text")
-            return None
-        return message

@@ -41,6 +41,7 @@ _BY_HOST = re.compile(r"by (?<=\bby )[^ ;]++")
 class ParsedMessage(NamedTuple):
     text: str  # a line for each field, led by its name; an empty line; the body
     identity: bytes  # messages that share it have the same text
+    note: str = ""  # why it was not read, if it was not
 
 
 Mail = bytes | str | Message | ParsedMessage
@@ -66,6 +67,14 @@ def parse_message(message: Mail) -> ParsedMessage:
     digest.update(memoryview(data)[top.body_start :])
     text = "\n".join(lines + content.lines()) + "\n\n" + "\n".join(content.texts)
     return ParsedMessage(text, digest.digest()[:IDENTITY_BYTES])
+
+
+def parse_or_note(message: Mail) -> ParsedMessage:
+    """Like `parse_message`, but a message past a limit gives no text, and a note."""
+    try:
+        return parse_message(message)
+    except PastLimitError as error:
+        return ParsedMessage("", b"", str(error))
 
 
 def _as_bytes(message: object) -> bytes:
