@@ -165,30 +165,41 @@ def test_set_cutoffs_decide_and_are_saved(trained, mail, tmp_path):
         MailFilter(spam_cutoff=99).learn(weak)
 
 
-def cutoffs_of(ham, spam, fewest):
+def cutoffs_of(ham, spam, copies=1):
     odds, labels = np.append(ham, spam), np.repeat([0, 1], [len(ham), len(spam)])
     ones = np.ones(len(odds))
-    return cautious_cutoffs(Outcomes(labels, (odds > 0) == labels, abs(odds), *[ones] * 3), fewest)
+    outcomes = Outcomes(labels, (odds > 0) == labels, abs(odds), ones, ones, ones * copies)
+    return cautious_cutoffs(outcomes, np.bincount(labels, outcomes.weight))
 
 
 def test_cutoffs_grow_cautious_with_little_mail_or_overlapping_scores():
     ham, spam = np.linspace(-20, -5, 1000), np.linspace(5, 20, 1000)
-    usual = cutoffs_of(ham, spam, 1000)
+    usual = cutoffs_of(ham, spam)
     assert usual == pytest.approx((0.1, 0.98), abs=0.001)
     for cutoffs in (
-        cutoffs_of(ham[:3], spam[:3], 3),
-        cutoffs_of(ham + 11, spam - 11, 1000),
+        cutoffs_of(ham[:3], spam[:3]),
+        cutoffs_of(ham + 11, spam - 11),
     ):
         assert cutoffs.ham < 0.02
         assert cutoffs.spam > 0.997
-    mislabelled = cutoffs_of(np.append(ham, spam[-50:]), spam, 1000)
+    mislabelled = cutoffs_of(np.append(ham, spam[-50:]), spam)
     assert mislabelled.spam == pytest.approx(0.9999)
 
 
+def test_a_few_held_out_ham_do_not_justify_a_low_spam_cutoff():
+    def odds(ham, copies=1):
+        spam = cutoffs_of(np.linspace(-20, -5, ham), np.linspace(5, 20, 1000), copies).spam
+        return spam / (1 - spam)
+
+    assert odds(100) == odds(100, copies=5) == pytest.approx(500 * 1000 / 100)
+    assert odds(498) == pytest.approx(500 * 1000 / 498)
+    assert odds(500) < 51
+
+
 def test_cutoffs_follow_the_models_held_out_scores(mail):
-    spam, ham = ([mail.compose(label, n) for n in range(300)] for label in ("spam", "ham"))
+    spam, ham = ([mail.compose(label, n) for n in range(600)] for label in ("spam", "ham"))
     clean = MailFilter().learn(spam, ham)
-    spammy_ham = [mail.compose("spam", n) for n in range(300, 303)]
+    spammy_ham = [mail.compose("spam", n) for n in range(600, 606)]
     assert MailFilter().learn(spam, ham + spammy_ham).cutoffs_.spam > clean.cutoffs_.spam + 0.005
 
 

@@ -30,21 +30,28 @@ def spam_probability(log_odds: Array) -> Array:
     return probability
 
 
-def cautious_cutoffs(outcomes: Outcomes, fewest: float) -> Cutoffs:
-    """Choose cutoffs from each class's held-out log-odds; ham is class 0 and spam class 1.
-
-    `fewest` is the number of messages in the smaller class: with few, a score needs a margin.
-    """
-
-    def low_end(label: int, share: float) -> float:
-        own = outcomes.take(outcomes.label == label)
-        if len(own.weight) < _ENOUGH:
-            return math.inf
-        return max(
-            own.quantile(np.where(own.right, own.log_odds, -own.log_odds), share), -_FURTHEST
-        )
-
-    margin = _MARGIN / max(fewest, 1)
-    highest = max(_SURE_SPAM + margin, -low_end(0, _LOST_HAM))
-    lowest = min(_SURE_HAM - margin / 2, low_end(1, _MISSED_SPAM))
+def cautious_cutoffs(outcomes: Outcomes, class_counts: Array) -> Cutoffs:
+    """Choose cutoffs from each class's held-out log-odds; ham is class 0 and spam class 1."""
+    ham, spam = (outcomes.take(outcomes.label == label) for label in (0, 1))
+    hams, spams = np.maximum(class_counts, 1)
+    highest, lowest = -_low_end(ham, _LOST_HAM), _low_end(spam, _MISSED_SPAM)
+    # A new ham outscores n others one time in n + 1, so a few cannot vouch for any cutoff. Markov's
+    # inequality can: at most 1 ham in k has a likelihood ratio of k, if scores are calibrated.
+    if (_effective_size(ham.weight) + 1) * _LOST_HAM < 1:
+        highest = max(highest, math.log(spams / hams / _LOST_HAM))
+    margin = _MARGIN / min(hams, spams)  # With few messages of either class, a score is rough.
+    highest = max(_SURE_SPAM + margin, min(highest, _FURTHEST))
+    lowest = min(_SURE_HAM - margin / 2, max(lowest, -_FURTHEST))
     return Cutoffs(*spam_probability(np.array([lowest, highest])).tolist())
+
+
+def _low_end(own: Outcomes, share: float) -> float:
+    """Return the log-odds of their own class that this share of the outcomes fall under."""
+    if len(own.weight) < _ENOUGH:
+        return math.inf
+    return own.quantile(np.where(own.right, own.log_odds, -own.log_odds), share)
+
+
+def _effective_size(weights: Array) -> float:
+    """Kish's: the copies of a message, which share one outcome, are not independent."""
+    return float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0

@@ -172,8 +172,13 @@ class MailFilter(BlendedClassifier):
         """The cutoffs in force: those that were set, or else those chosen on held-out scores."""
         ham, spam = self._set_cutoffs()
         if self._chosen is None:
-            outcomes = self._fitted().history.outcomes if self._knows_both else Outcomes.empty()
-            self._chosen = cautious_cutoffs(outcomes, self._fewest)
+            outcomes, counts = Outcomes.empty(), np.zeros(len(CLASSES))
+            if self._knows_both:
+                outcomes, counts = (
+                    self._fitted().history.outcomes,
+                    self._fitted().tally.class_counts,
+                )
+            self._chosen = cautious_cutoffs(outcomes, counts)
         return Cutoffs(
             min(self._chosen.ham, 1 if spam is None else spam) if ham is None else ham,
             max(self._chosen.spam, ham or 0) if spam is None else spam,
@@ -203,10 +208,6 @@ class MailFilter(BlendedClassifier):
     @property
     def _knows_both(self) -> bool:
         return self._model is not None and len(self._model.tally.classes) == len(CLASSES)
-
-    @property
-    def _fewest(self) -> float:
-        return float(self._fitted().tally.class_counts.min()) if self._knows_both else 0
 
     def _adopt_with(self, model: Model | None, ledger: Ledger) -> Self:
         self._ledger, self._chosen = ledger, None
