@@ -11,6 +11,7 @@ from textnb.cli import main
 from textnb.distributed import Shard
 
 distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
 bag = pytest.importorskip("dask.bag")
 dd = pytest.importorskip("dask.dataframe")
 pd = pytest.importorskip("pandas")
@@ -192,3 +193,23 @@ def test_a_worker_killed_midway_changes_nothing(client, topics, tmp_path):
     model = textnb.distributed.fit(textnb.TextClassifier(), pairs.map(die_once))
     assert os.path.exists(mark)
     assert counts(model) == counts(alone(topics))
+
+
+def test_tags_that_dask_has_turned_into_strings_are_refused():
+    rows = pd.DataFrame({"text": ["red", "blue", "grey"], "tags": [["a", "b"], ["b"], []]})
+    frame = dd.from_pandas(rows, 2)
+    with pytest.raises(ValueError, match="convert-string"):
+        textnb.distributed.fit(textnb.TextClassifier(), frame["text"], frame["tags"])
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_pandas(rows, 2)
+    model = textnb.distributed.fit(textnb.TextClassifier(), frame["text"], frame["tags"])
+    assert list(model.classes_) == ["a", "b"]
+
+
+@pytest.mark.parametrize("labels", [["[a]", "b"], [1, 2], [["a", "b"], ["b"]], [[1], [2]]], ids=str)
+def test_verdicts_can_be_written_to_parquet(labels, tmp_path):
+    texts = ["red", "blue"]
+    model = textnb.TextClassifier().fit(texts, labels)
+    textnb.distributed.classify(model, dd.from_pandas(pd.Series(texts), 2)).to_parquet(tmp_path)
+    written = pd.read_parquet(tmp_path, dtype_backend="pyarrow")["label"]
+    assert written.tolist() == list(model.predict(texts))

@@ -58,6 +58,7 @@ def test_the_readme_lists_every_page():
 def test_every_public_name_is_documented():
     methods = [name for name in dir(textnb.TextClassifier()) if not name.startswith("_")]
     plumbing = {"get_params", "set_params", "stored", "from_stored", "trained_on"}
+    plumbing.add("get_metadata_routing")
     manual = read(ROOT / "docs" / "api.md")
     assert [n for n in {*textnb.__all__, *methods} - plumbing if f"`{n}" not in manual] == []
 

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.decomposition import TruncatedSVD
+from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -79,6 +81,31 @@ def test_the_vectorizer_feeds_an_array_model():
     assert search.best_score_ > 0.75
 
 
+@every_classifier
+def test_metadata_routing_carries_weights_only_where_they_are_asked_for(name):
+    model, X, y = problem(name)
+    weights = np.where(y == "x", 3.0, 1.0)
+    with config_context(enable_metadata_routing=True):
+        assert cross_val_score(make_pipeline(model), X, y, cv=3).min() > 0.6
+        with pytest.raises(UnsetMetadataPassedError):
+            make_pipeline(model).fit(X, y, sample_weight=weights)
+        with pytest.raises(TypeError, match="sample_weight"):
+            model.set_fit_request(weights=True)
+        model.set_fit_request(sample_weight="trust").set_score_request(sample_weight=False)
+        pipeline = make_pipeline(pickle.loads(pickle.dumps(model)))
+        found = cross_validate(
+            pipeline, X, y, cv=3, params={"trust": weights}, return_estimator=True
+        )
+    assert [fitted[-1].class_count_.tolist() for fitted in found["estimator"]] == [[60, 20, 20]] * 3
+
+
+def test_steps_after_the_vectorizer_can_return_frames():
+    _, texts, _ = problem("TextClassifier")
+    pipeline = make_pipeline(textnb.Vectorizer(), TruncatedSVD(2)).set_output(transform="pandas")
+    with config_context(enable_metadata_routing=True):
+        assert list(pipeline.fit_transform(texts).columns) == ["truncatedsvd0", "truncatedsvd1"]
+
+
 def test_scikit_learn_and_pandas_are_never_imported():
     script = f"""
 import sys, textnb
@@ -86,6 +113,7 @@ for name in {ARRAY_MODELS}:
     getattr(textnb, name)().fit([[1], [2]], ["a", "b"]).predict([[1]])
 table = {{"x": [1, 2], "note": ["good day", "bad day"]}}
 textnb.TableClassifier().fit(table, ["a", "b"]).predict(table)
-assert not {{"sklearn", "pandas"}} & sys.modules.keys()
+textnb.TextClassifier().fit(table["note"], iter("ab")).predict(("day",))
+assert not {{"sklearn", "pandas", "narwhals"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)

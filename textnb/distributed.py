@@ -11,13 +11,14 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from textnb.answers import write_answers
+from textnb.core.frames import Frame
 from textnb.core.labels import class_shares
 from textnb.io.examples import Examples, NoRecordsError, ReadReport
 from textnb.io.extras import require
 from textnb.io.terminal import with_progress
 from textnb.io.writer import Writer
 from textnb.streaming import on_usable_rows, stream_into
-from textnb.tables.cells import Frame, is_blank
+from textnb.tables.cells import is_blank
 from textnb.tables.classifier import TableClassifier
 from textnb.text.classifier import TextClassifier
 
@@ -27,6 +28,8 @@ Model = TypeVar("Model", TextClassifier, TableClassifier)
 _FAN_IN = 8
 # Answers wait in memory for their turn, so only a few files are under way at once.
 _FILES_AHEAD_PER_THREAD = 2
+# A list, tuple or set as Python prints it. A class such as "[urgent]" is none.
+_LIST = r"""([\[({]['"].*['"],?[\])}]|\[[-\d, ]*\])$"""
 
 
 @dataclass
@@ -84,12 +87,12 @@ def classify(model: Model, X: Any) -> Any:
     """Return label, probability and unsure, lazily: a DataFrame, or for a Bag its predictions."""
     _check_model(model)
     _check_collection(X, "X")
-    dtype = object if model.multilabel_ else model.classes_.dtype
+    model._fitted_classes()
     # As a task of its own, the model reaches each worker once.
     shared = _dask().delayed(model, traverse=False)
     if hasattr(X, "pluck"):
         return X.map_partitions(_predictions, shared)
-    meta = {"label": dtype, "probability": float, "unsure": bool}
+    meta = {"label": _label_dtype(model), "probability": float, "unsure": bool}
     return X.map_partitions(_prediction_frame, shared, meta, meta=meta)
 
 
@@ -253,6 +256,11 @@ def _shard(template: Model, learn: Callable[..., Any], *partition: Any) -> tuple
 def _learn_partition(model: Model, X: Any, y: Any, sample_weight: Any = None) -> None:
     if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
         raise ValueError("X and y do not have the same rows; take both from one DataFrame")
+    if hasattr(y, "str") and y.dtype != object and len(y) and y.str.match(_LIST).all():
+        raise ValueError(
+            f"the label {y.iloc[0]!r} is a list of tags that Dask has turned into a string; call "
+            'dask.config.set({"dataframe.convert-string": False}) before making the DataFrame'
+        )
     if len(X) or len(y):
         model.partial_fit(X, y, sample_weight=sample_weight)
 
@@ -285,6 +293,19 @@ def _sum(*shards: Shard[Model]) -> Shard[Model]:
 
 def _predictions(inputs: Any, model: Model) -> list[Any]:
     return model.classify_many(inputs)
+
+
+def _label_dtype(model: Model) -> Any:
+    """Return a type that says what the labels are: Dask cannot write `object` to Parquet."""
+    import pandas as pd
+    import pyarrow
+
+    classes = model.classes_
+    if not isinstance(classes[0], str) and (classes.dtype == object or not model.multilabel_):
+        return classes.dtype
+    if not model.multilabel_:
+        return pd.StringDtype()
+    return pd.ArrowDtype(pyarrow.list_(pyarrow.array(classes[:1]).type))
 
 
 def _prediction_frame(inputs: Any, model: Model, dtypes: dict[str, Any]) -> Any:

@@ -3,6 +3,7 @@
 import inspect
 import math
 import sys
+from copy import deepcopy
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -30,6 +31,42 @@ class Estimator:
             )
         vars(self).update(params)
         return self
+
+    def get_metadata_routing(self) -> Any:
+        """Return what scikit-learn's tools may pass to each method, such as `sample_weight`."""
+        # Only scikit-learn and its users call this, so importing textnb never loads it.
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        if hasattr(self, "_metadata_request"):  # the name that scikit-learn's `clone` carries over
+            return deepcopy(self._metadata_request)
+        requests = MetadataRequest(owner=type(self).__name__)
+        for method in ("fit", "partial_fit", "score"):
+            for name in self._metadata(method):
+                getattr(requests, method).add_request(param=name, alias=None)
+        return requests
+
+    def set_fit_request(self, **requests: bool | str | None) -> Self:
+        return self._request("fit", requests)
+
+    def set_partial_fit_request(self, **requests: bool | str | None) -> Self:
+        return self._request("partial_fit", requests)
+
+    def set_score_request(self, **requests: bool | str | None) -> Self:
+        return self._request("score", requests)
+
+    def _request(self, method: str, requests: dict[str, bool | str | None]) -> Self:
+        routing, known = self.get_metadata_routing(), self._metadata(method)
+        for name, alias in requests.items():
+            if name not in known:
+                raise TypeError(f"{method} takes no {name!r}; it can be passed: {known}")
+            getattr(routing, method).add_request(param=name, alias=alias)
+        self._metadata_request: Any = routing
+        return self
+
+    def _metadata(self, method: str) -> list[str]:
+        """Return the arguments that a method takes after the inputs and labels."""
+        found = getattr(self, method, None)
+        return list(inspect.signature(found).parameters)[2:] if found else []
 
     def __repr__(self) -> str:
         defaults = _defaults(self)

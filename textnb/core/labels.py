@@ -9,6 +9,7 @@ import numpy as np
 
 from textnb.core.csr import Array
 from textnb.core.estimator import check_number
+from textnb.core.frames import cells_of, columns_of, is_frame
 from textnb.io.modelfile import expect
 
 Label = str | int | float
@@ -23,9 +24,12 @@ def is_tag_list(label: object) -> bool:
 
 def one_column(values: Any, what: str) -> Iterable[Any]:
     """Return an iterable of single items, refusing what would iterate as something else."""
+    values = cells_of(values)
     if isinstance(values, str | bytes):
         raise TypeError(f"expected many {what} but got one string; put it in a list")
-    if isinstance(values, Mapping | set | frozenset) or not isinstance(values, Iterable):
+    if isinstance(values, Mapping | set | frozenset) or not (
+        isinstance(values, Iterable) or is_frame(values)
+    ):
         raise TypeError(f"expected a list of {what}, not {type(values).__name__}")
     shape = getattr(values, "shape", None)
     if shape is not None and len(shape) != 1:
@@ -33,7 +37,7 @@ def one_column(values: Any, what: str) -> Iterable[Any]:
             raise ValueError(
                 f"expected one column of {what} but got a table of shape {shape}; select one column"
             )
-        values = np.asarray(values)[:, 0]
+        values = columns_of(values)[0][1] if is_frame(values) else np.asarray(values)[:, 0]
     # Iterating over an array or a Series would box each item on the way.
     items: Iterable[Any] = values.tolist() if hasattr(values, "tolist") else values
     return items

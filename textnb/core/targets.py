@@ -13,6 +13,7 @@ import numpy as np
 
 from textnb.core.coding import coded
 from textnb.core.csr import Array, Rows, offsets, ranges
+from textnb.core.frames import cells_of, is_frame
 from textnb.core.labels import (
     Label,
     flat_labels,
@@ -37,7 +38,8 @@ class Targets(NamedTuple):
         """Encode one label for each row. A row of weight zero brings no class of its own."""
         if y is None:
             raise ValueError("training requires y to be passed, but the target y is None")
-        if not isinstance(y, Iterable) and hasattr(y, "__array__"):
+        y = cells_of(y)
+        if not (isinstance(y, Iterable) or is_frame(y)) and hasattr(y, "__array__"):
             y = np.asarray(y)
         if getattr(y, "shape", ())[1:] == (1,):
             _warn_of_column_vector()

@@ -31,7 +31,7 @@ def is_sparse(X: Any) -> bool:
 
 
 def check_shape(X: Any) -> None:
-    if X.ndim != 2:
+    if len(X.shape) != 2:
         raise ValueError(
             f"expected rows and columns but got shape {X.shape}. Reshape your data: "
             "[row] is one row, and X.reshape(-1, 1) is one column. For text, use TextClassifier"

@@ -7,10 +7,10 @@ import numpy as np
 
 from textnb.core.classifier import Classifier
 from textnb.core.csr import Array
+from textnb.core.frames import Frame, columns_of, is_frame, is_frame_or_column, opened, take_rows
 from textnb.core.labels import one_column
 from textnb.core.targets import check_one_label_each
 from textnb.core.validation import check_shape, is_sparse
-from textnb.tables.cells import Frame
 from textnb.text.chunks import chunks
 
 
@@ -34,12 +34,16 @@ class LabelledInputs(NamedTuple):
         elif kind == "table":
             frame = Frame(X)
             X, height = frame.columns, frame.height
+        elif is_frame_or_column(view := opened(X)):
+            if kind:
+                check_shape(view)
+            height = len(view)
         elif isinstance(X, list) or (kind is None and not hasattr(X, "shape")):
             # An array would turn the numbers in a row that also has words into strings.
             X = list(one_column(X, "inputs"))
             height = len(X)
         else:
-            X = X.tocsr() if is_sparse(X) else X if hasattr(X, "iloc") else np.asarray(X)
+            X = X.tocsr() if is_sparse(X) else np.asarray(X)
             if kind:
                 check_shape(X)
             height = X.shape[0]
@@ -60,7 +64,7 @@ def _take(X: Any, rows: Array) -> Any:
         return {name: _take(cells, rows) for name, cells in X.items()}
     if isinstance(X, list):
         return list(map(X.__getitem__, rows.tolist()))
-    return getattr(X, "iloc", X)[rows]
+    return take_rows(X, rows)
 
 
 def _item(X: Any, row: int) -> Any:
@@ -70,5 +74,7 @@ def _item(X: Any, row: int) -> Any:
         return X[row]
     if is_sparse(X):
         return X[[row]]
-    item = getattr(X, "iloc", X)[row]
-    return item.to_dict() if hasattr(item, "to_dict") else getattr(item, "tolist", lambda: item)()
+    one = opened(take_rows(X, np.array([row])))
+    if is_frame(one):
+        return {name: _item(cells, 0) for name, cells in columns_of(one)}
+    return (one.tolist() if isinstance(one, np.ndarray) else list(one_column(one, "inputs")))[0]

@@ -11,6 +11,7 @@ import numpy as np
 from textnb.core.classifier import Classifier, Scored
 from textnb.core.csr import Array
 from textnb.core.estimator import check_whole
+from textnb.core.frames import cells_of, column_names, opened
 from textnb.core.labels import Label, class_shares, plain_priors, sorted_classes
 from textnb.core.source import Statistic
 from textnb.core.targets import Targets
@@ -101,7 +102,7 @@ class ArrayClassifier(Classifier, Generic[S]):
         """Add rows. New classes may come at any time; `classes` only announces them early."""
         tally = self._count(X, y, sample_weight, self._tally.statistic if self._tally else None)
         if tally.classes and classes is not None:
-            tally = tally.with_classes(sorted_classes([*tally.classes, *classes]))
+            tally = tally.with_classes(sorted_classes([*tally.classes, *cells_of(classes)]))
         return self._update(self._tally, tally, 1)
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -157,8 +158,7 @@ class ArrayClassifier(Classifier, Generic[S]):
         return self
 
     def _read(self, X: Any, known: Features[S] | None) -> tuple[Any, list[str] | None]:
-        header = list(getattr(X, "columns", ()))
-        names = header if header and all(isinstance(name, str) for name in header) else None
+        names = column_names(X := opened(X))
         matrix = self._matrix(X, names)
         if known:
             known.check_columns(matrix.shape[1], names, type(self).__name__)

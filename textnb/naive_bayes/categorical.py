@@ -10,6 +10,7 @@ from textnb.core.classifier import Scored
 from textnb.core.coding import Coded, coded
 from textnb.core.csr import Array, row_blocks
 from textnb.core.estimator import check_number
+from textnb.core.frames import columns_of, is_frame
 from textnb.core.labels import Label, Priors
 from textnb.core.source import Statistic
 from textnb.core.targets import Targets
@@ -120,9 +121,9 @@ class CategoricalNB(ArrayClassifier[_CategoryTable]):
             # NumPy would turn numbers beside strings into strings, and take tuples apart.
             cells = (cell for row in X for cell in row)
             X = np.fromiter(cells, object).reshape(len(X), len(X[0]))
-        table: Any = X if hasattr(X, "iloc") else np.asarray(X)
+        table: Any = X if is_frame(X) else np.asarray(X)
         check_shape(table)
-        columns = [c for _, c in table.items()] if hasattr(table, "iloc") else _columns_of(table)
+        columns = [c for _, c in columns_of(table)] if is_frame(table) else _columns_of(table)
         try:
             return _CodedTable(list(map(coded, columns)), table.shape)
         except TypeError as error:

@@ -1,8 +1,7 @@
-"""Reading tables and their cells, so that typed values and their spellings in a file agree."""
+"""Reading the cells of tables, so that typed values and their spellings in a file agree."""
 
 import math
-from collections.abc import Iterable, Mapping
-from itertools import chain, repeat
+from collections.abc import Iterable
 from typing import Any
 from zlib import crc32
 
@@ -11,78 +10,8 @@ import numpy as np
 from textnb.core.coding import Coded, coded, is_missing
 from textnb.core.csr import Array
 from textnb.core.validation import CellError, check_range
-from textnb.io.batch import fold, listing
+from textnb.io.batch import fold
 from textnb.io.guess.names import MISSING
-
-_FORMS = "give a DataFrame, a list of dicts or a dict of columns"
-
-
-class Frame:
-    """A table's columns by name. Each is a list, an array or a pandas Series."""
-
-    def __init__(self, table: Any) -> None:
-        pairs, self.height = _columns(table)
-        self.columns = {str(name): cells for name, cells in pairs}
-        if len(self.columns) < len(pairs):
-            names = [str(name) for name, _ in pairs]
-            twice = next(name for name in names if names.count(name) > 1)
-            raise ValueError(f"two columns are named {twice!r}; rename one")
-        for name, cells in self.columns.items():
-            if len(cells) != self.height:
-                raise ValueError(
-                    f"column {name!r} has {len(cells)} cells and the first has {self.height}; "
-                    "put None in the missing ones"
-                )
-        self._by_folded = {fold(name): name for name in reversed(self.columns)}
-
-    def find(self, name: str) -> str | None:
-        """Return this table's spelling of a name, which may differ in case and spacing."""
-        return name if name in self.columns else self._by_folded.get(fold(name))
-
-    def __getitem__(self, name: str) -> Any:
-        if (found := self.find(name)) is not None:
-            return self.columns[found]
-        if not self.height:
-            return []
-        raise CellError(
-            name,
-            0,
-            f"the column is missing; add it, with empty cells if it is unknown "
-            f"(the rows have {listing(self.columns) or 'no columns'})",
-        )
-
-
-def _columns(table: Any) -> tuple[list[tuple[Any, Any]], int]:
-    if hasattr(table, "to_pydict"):  # Arrow
-        table = table.to_pydict()
-    if hasattr(table, "iloc") and table.ndim == 2:
-        return list(table.items()), len(table)
-    if hasattr(table, "columns"):
-        table = {name: table[name] for name in table.columns}
-    if isinstance(table, np.ndarray) and table.ndim == 2:
-        return list(enumerate(table.T)), len(table)
-    if isinstance(table, Mapping):
-        pairs = [(name, _column(name, cells)) for name, cells in table.items()]
-        return pairs, len(pairs[0][1]) if pairs else 0
-    if isinstance(table, str | bytes) or not isinstance(table, Iterable):
-        raise TypeError(f"expected a table, not {type(table).__name__}; {_FORMS}")
-    records = list(table)
-    for kind in set(map(type, records)):
-        if not issubclass(kind, Mapping):
-            raise TypeError(f"a row is a {kind.__name__}, which has no column names; {_FORMS}")
-        if not issubclass(kind, dict):
-            records = list(map(dict, records))
-    names = dict.fromkeys(chain.from_iterable(records))
-    return [(name, list(map(dict.get, records, repeat(name)))) for name in names], len(records)
-
-
-def _column(name: Any, cells: Any) -> Any:
-    is_many = isinstance(cells, Iterable) and not isinstance(cells, str | bytes | Mapping)
-    if not is_many or getattr(cells, "ndim", 1) != 1:
-        raise TypeError(
-            f"column {name!r} is not a list of cells; for one row, use classify(row) or pass [row]"
-        )
-    return cells if isinstance(cells, list | np.ndarray) or hasattr(cells, "iloc") else list(cells)
 
 
 def is_numeric(cells: Any) -> bool:
@@ -122,10 +51,7 @@ def number(value: Any) -> float | None:
 def as_numbers(name: str, cells: Any, negative: bool = True) -> Array:
     """Return floats, with NaN for missing cells."""
     if is_numeric(cells):
-        is_series = hasattr(cells, "iloc")
-        numbers: Array = (
-            cells.to_numpy(float, na_value=np.nan) if is_series else cells.astype(float)
-        )
+        numbers: Array = np.array(cells, float)
     else:
         values, codes = distinct(name, cells)
         parsed = list(map(number, values))

@@ -13,13 +13,13 @@ from textnb.core.classifier import Prediction, Scored
 from textnb.core.csr import Array, mixed, row_blocks
 from textnb.core.estimator import check_number
 from textnb.core.explanation import Explanation
+from textnb.core.frames import Frame, cells_of
 from textnb.core.labels import Label, Priors, class_shares, plain_priors, sorted_classes
 from textnb.core.source import take
 from textnb.core.targets import Targets
 from textnb.core.validation import LARGEST
 from textnb.io.errors import Option, OptionError, option
 from textnb.io.modelfile import Stored, expect
-from textnb.tables.cells import Frame
 from textnb.tables.inference import EMPTY, checked_types, first_types, infer
 from textnb.tables.table import UNCOUNTED, Table, new_column
 
@@ -150,7 +150,7 @@ class TableClassifier(BlendedClassifier):
         if not frame.height:
             return model
         if announced is not None:
-            targets = targets.among(sorted_classes([*targets.classes, *announced]))
+            targets = targets.among(sorted_classes([*targets.classes, *cells_of(announced)]))
         known = model and _table_of(model)
         types = dict(known.types) if known else first_types(frame, checked_types(self.types))
         columns, encoded, keys = {}, {}, np.zeros(frame.height, np.uint64)

@@ -8,10 +8,11 @@ import numpy as np
 
 from textnb.core.coding import Coded
 from textnb.core.csr import Array
+from textnb.core.frames import Frame
 from textnb.io.batch import fold, listing
 from textnb.io.errors import Option, OptionError
 from textnb.io.guess.names import TEXT_NAMES
-from textnb.tables.cells import Frame, as_numbers, distinct, is_blank, is_numeric, number
+from textnb.tables.cells import as_numbers, distinct, is_blank, is_numeric, number
 
 TYPES = ("category", "number", "count", "text", "ignore")
 # Two types that users never see: a number or a count, whichever the values learned so far fit,

@@ -1,6 +1,6 @@
 """Cutting a stream of texts into cache-sized chunks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -51,7 +51,6 @@ def _check_texts(texts: list[Any], before: int) -> None:
 
 
 def chunks_with_progress(texts: Any, verb: str, most: int = CHUNK_TEXTS) -> Iterator[list[str]]:
-    total = (
-        len(texts) if isinstance(texts, list | tuple) or getattr(texts, "ndim", 0) == 1 else None
-    )
+    texts = one_column(texts, "texts")
+    total = len(texts) if isinstance(texts, Sequence) else None
     return with_progress(chunks(texts, most), verb, "texts", len, total)

@@ -63,6 +63,10 @@ class Vectorizer(Estimator):
 
         return self._matrix(in_threads(counted, chunks_with_progress(X, "counting")))
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Let a Pipeline's later steps return data frames. The counts themselves stay sparse."""
+        return self
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         self._check_fitted()
         return np.array(self._vocabulary.names(self._terms), object)
