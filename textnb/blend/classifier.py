@@ -15,7 +15,7 @@ from textnb.core.classifier import Choice, Classifier, Scored
 from textnb.core.csr import Array, offsets
 from textnb.core.estimator import check_whole
 from textnb.core.explanation import Contribution, Explanation, explained, summed_terms
-from textnb.core.labels import Label, class_shares, log_shares, positions
+from textnb.core.labels import Label, class_array, class_shares, log_shares, positions
 from textnb.core.source import Evidence
 from textnb.io.modelfile import Stored
 from textnb.naive_bayes.tally import Tally
@@ -42,8 +42,9 @@ class BlendedClassifier(Classifier):
             return self
         if not self._model:
             self._check_update(theirs.tally)
-            return self._adopt(deepcopy(theirs))
-        return self._adopt(self._model.merged(theirs, self._check_update))
+        merged = self._model.merged(theirs, self._check_update) if self._model else deepcopy(theirs)
+        self.trained_on = self.trained_on or other.trained_on
+        return self._adopt(merged)
 
     def top_terms(self, label: Label, n: int = 10) -> list[Contribution]:
         """Return the terms that most set a class apart, best first.
@@ -146,7 +147,7 @@ class BlendedClassifier(Classifier):
         if not model.tally.multilabel:
             return super()._choose(scores)
         given, forced = chosen_tags(scores, model.tag_cutoffs, not model.tally.untagged)
-        tags = self.classes_[given.nonzero()[1]].tolist()
+        tags = class_array(model.tally.classes)[given.nonzero()[1]].tolist()
         indptr = offsets(np.count_nonzero(given, axis=1)).tolist()
         chances = self._probabilities(weakest_tag(scores, given))
         return Choice([tags[a:b] for a, b in pairwise(indptr)], chances, forced)

@@ -109,7 +109,6 @@ def run_merge(args: Namespace) -> None:
                 model.merge(other)
             except ValueError as error:
                 raise OptionError(f"{path}: ", *pieces_of(error)) from error
-            model.trained_on = model.trained_on or other.trained_on
         _save(args, model, args.output)
 
 

@@ -134,7 +134,7 @@ class Classifier(Estimator, ABC):
         for block in self._scored(X):
             forced = self.multilabel_ and self._choose(block.scores).forced
             informed = block.informed & np.logical_not(forced)
-            yield ScoredBlock(block.scores, informed, list(self._verdicts(block)))
+            yield ScoredBlock(self._shown(block.scores), informed, list(self._verdicts(block)))
 
     def top_k(self, X: Any, k: int = 3) -> list[list[tuple[Label, float]]]:
         """Return each input's `k` likeliest classes or tags with their probabilities."""
@@ -142,14 +142,15 @@ class Classifier(Estimator, ABC):
         classes = self.classes_
         ranked: list[list[tuple[Label, float]]] = []
         for block in self._scored(X):
-            best = np.argsort(-block.scores, axis=1, kind="stable")[:, :k]
-            chances = np.take_along_axis(self._probabilities(block.scores), best, axis=1)
+            scores = self._shown(block.scores)
+            best = np.argsort(-scores, axis=1, kind="stable")[:, :k]
+            chances = np.take_along_axis(self._probabilities(scores), best, axis=1)
             ranked += map(list, map(zip, classes[best].tolist(), chances.tolist()))
         return ranked
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy; with tags, the share of inputs with exactly the right tags."""
-        predicted, labels = self.predict(X), list(one_column(y, "labels"))
+        predicted, labels = Classifier.predict(self, X), list(one_column(self._labels(y), "labels"))
         if not labels:
             raise ValueError("there is nothing to score; give at least one input and its label")
         check_one_label_each(len(predicted), len(labels))
@@ -209,9 +210,17 @@ class Classifier(Estimator, ABC):
             raise self._not_fitted()
         return classes
 
+    def _labels(self, y: Any) -> Any:
+        """Return labels as a column, if this model takes them in another form too."""
+        return y
+
+    def _shown(self, scores: Array) -> Array:
+        """Return the scores with a column for each of `classes_`."""
+        return scores
+
     def _stacked(self, X: Any, convert: Callable[[Array], Array]) -> Array:
-        table = np.empty((0, len(self._fitted_classes())))
-        blocks = [convert(block.scores) for block in self._scored(X)]
+        table = self._shown(np.empty((0, len(self._fitted_classes()))))
+        blocks = [convert(self._shown(block.scores)) for block in self._scored(X)]
         return blocks[0] if len(blocks) == 1 else np.concatenate([table, *blocks])
 
     def _probabilities(self, scores: Array) -> Array:

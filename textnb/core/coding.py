@@ -38,14 +38,6 @@ class Coded(NamedTuple):
         return Coded(merged.values, merged.codes.take(self.codes))
 
 
-def is_missing(value: Any) -> bool:
-    """Recognise None, NaN, NaT and pandas' NA."""
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # NA is neither equal nor unequal to itself
-        return True
-
-
 def coded(cells: Any) -> Coded:
     """Code a list, a one-dimensional array or a pandas column of hashable cells."""
     if hasattr(cells, "factorize"):

@@ -4,7 +4,7 @@ textnb works on lists, arrays and pandas objects, whose `factorize` is far faste
 narwhals turns the rest into those, and is imported only when one of them arrives.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence, Set
 from itertools import chain, repeat
 from typing import Any
 
@@ -19,7 +19,9 @@ _FORMS = "give a DataFrame, a list of dicts or a dict of columns"
 
 def opened(data: Any) -> Any:
     """Return a data frame or column with `shape`, `columns` and `[name]`; all else as it is."""
-    is_plain = isinstance(data, np.ndarray | Sequence | Mapping | Iterator | None)
+    is_plain = isinstance(
+        data, np.ndarray | Sequence | Mapping | MappingView | Set | Iterator | None
+    )
     if is_plain or is_frame_or_column(data) or is_sparse(data):
         return data
     if hasattr(data, "__dask_graph__"):

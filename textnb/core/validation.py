@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from textnb.core.coding import is_missing
+from textnb.io.batch import is_missing
 
 # Sums of squares of such numbers still fit a float.
 LARGEST = 1e100

@@ -12,6 +12,7 @@ from textnb.core.labels import one_column
 from textnb.core.targets import check_one_label_each
 from textnb.core.validation import check_shape, is_sparse
 from textnb.text.chunks import chunks
+from textnb.text.classifier import TextClassifier
 
 
 def input_kind(model: object) -> str | None:
@@ -28,7 +29,8 @@ class LabelledInputs(NamedTuple):
     @classmethod
     def of(cls, model: object, X: Any, y: Any) -> Self:
         kind = input_kind(model)
-        if kind == "text":
+        if isinstance(model, TextClassifier):
+            X, y, _ = model._examples(X, y)
             X = list(chain.from_iterable(chunks(X)))
             height = len(X)
         elif kind == "table":

@@ -32,6 +32,25 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def is_missing(value: Any) -> bool:
+    """Recognise None, NaN, NaT and pandas' NA."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # NA is neither equal nor unequal to itself
+        return True
+
+
+def joined_texts(columns: list[list[Any]]) -> list[str]:
+    """Return a text for each row: its cells on lines of their own, with missing ones empty."""
+    columns = [
+        cells
+        if set(map(type, cells)) == {str}
+        else ["" if is_missing(c) else str(c) for c in cells]
+        for cells in columns
+    ]
+    return columns[0] if len(columns) == 1 else list(map("\n".join, zip(*columns, strict=True)))
+
+
 def listing(values: Any, most: int = 30) -> str:
     """Show users' names in a message: quoted, so that control characters stay text."""
     shown = [repr(str(value)[:QUOTED_CHARACTERS]) for value in values]

@@ -7,7 +7,7 @@ from itertools import accumulate
 from operator import length_hint
 from typing import Any, NamedTuple
 
-from textnb.io.batch import ERRORS_KEPT, ReadError, RecordBatch, listing
+from textnb.io.batch import ERRORS_KEPT, ReadError, RecordBatch, is_missing, joined_texts, listing
 from textnb.io.errors import Message, option
 from textnb.io.guess.columns import ColumnFinder, as_list
 from textnb.io.guess.hints import layout_hint, wrapper_hint
@@ -297,17 +297,13 @@ class Examples:
         columns = [batch.column(name) for name in self._inputs.values()]
         if any(set(map(type, column)) != {str} for column in columns):
             for index, cells in enumerate(zip(*columns, strict=True)):
-                if all(cell is None or cell != cell for cell in cells):
+                if all(map(is_missing, cells)):
                     batch.problems.setdefault(index, f"no text in {listing(self._inputs)}")
                 elif any(isinstance(cell, dict | list | bytes) for cell in cells):
                     hint = wrapper_hint(batch)
                     problem = f"{listing(self._inputs)} is not plain text{': ' if hint else ''}"
                     batch.problems.setdefault(index, Message(problem, hint or ""))
-            columns = [["" if c is None or c != c else str(c) for c in col] for col in columns]
-        texts = (
-            columns[0] if len(columns) == 1 else list(map("\n".join, zip(*columns, strict=True)))
-        )
-        return _within_limit(texts, batch)
+        return _within_limit(joined_texts(columns), batch)
 
     def _label_cells(self, batch: RecordBatch) -> list[Any]:
         columns = {tag: batch.column(name) for tag, name in self._label_columns.items()}

@@ -9,10 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from textnb.core.coding import Coded, is_missing
+from textnb.core.coding import Coded
 from textnb.core.csr import Array
 from textnb.core.labels import log_shares, regrouped
 from textnb.core.targets import Targets
+from textnb.io.batch import is_missing
 from textnb.io.modelfile import Stored, expect
 from textnb.naive_bayes.tally import combined
 

@@ -7,10 +7,10 @@ from zlib import crc32
 
 import numpy as np
 
-from textnb.core.coding import Coded, coded, is_missing
+from textnb.core.coding import Coded, coded
 from textnb.core.csr import Array
 from textnb.core.validation import CellError, check_range
-from textnb.io.batch import fold
+from textnb.io.batch import fold, is_missing
 from textnb.io.guess.names import MISSING
 
 

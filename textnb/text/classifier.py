@@ -1,19 +1,18 @@
 """The classifier for raw text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from textnb.blend.classifier import BlendedClassifier
 from textnb.blend.model import Model
 from textnb.blend.sources import Sources
 from textnb.blend.weightings import recipe
 from textnb.core.classifier import Prediction, Scored
 from textnb.core.csr import Array
 from textnb.core.explanation import Explanation
-from textnb.core.labels import Label, Priors, class_shares
+from textnb.core.labels import Label, Priors, class_shares, positions
 from textnb.core.source import Source
 from textnb.core.threads import in_threads
 from textnb.io.errors import OptionError, option
@@ -22,13 +21,15 @@ from textnb.naive_bayes.tally import Tally
 from textnb.naive_bayes.textbook import Textbook
 from textnb.text import learning
 from textnb.text.chunks import chunks_with_progress
+from textnb.text.columns import first_examples, text_of, texts_of
 from textnb.text.encoder.embedding import Encoder
 from textnb.text.encoder.source import ENCODER, EncoderSource, encoder_source
 from textnb.text.learning import TEXT, Chunk, labelled_chunks, text_source
 from textnb.text.pruning import pruned
 from textnb.text.settings import Settings, check_tags, checked_settings
 from textnb.text.source import TextSource
-from textnb.text.tokenizer import Tokenizer, check_text
+from textnb.text.tagging import Tagger
+from textnb.text.tokenizer import Tokenizer
 from textnb.text.unlabelled.fitting import soft_source, with_fewer_soft_terms, with_pool
 from textnb.text.unlabelled.source import UNLABELLED, SoftSource
 
@@ -41,8 +42,10 @@ _CHUNK_SCORES = 1 << 20
 _ENCODED_TEXTS = 512
 
 
-class TextClassifier(BlendedClassifier):
-    """Labels texts, or tags them if it is trained on lists of labels.
+class TextClassifier(Tagger):
+    """Labels texts, or tags them if it is trained on lists of labels or an indicator matrix.
+
+    Texts may be the rows of a table, whose columns are joined, and later matched by name.
 
     model: "auto" blends several weightings and calibrates itself; "multinomial", "bernoulli"
         and "complement" are the textbook models.
@@ -88,13 +91,15 @@ class TextClassifier(BlendedClassifier):
 
         `unlabelled` is a pool of texts like those to be labelled, of any size.
         """
+        X, y, trained_on = first_examples(X, y)
         model = self._updated(None, X, y, sample_weight, 1, partial(check_tags, self))
         self._check_trained(model)
         assert model is not None
         self._check_update(model.tally)
         if unlabelled is not None:
-            model = self._with_pool(model, unlabelled)
+            model = self._with_pool(model, texts_of(unlabelled, trained_on))
         model.prepare()
+        self.trained_on = trained_on
         return self._adopt(model)
 
     def fit_unlabelled(self, pool: Any) -> Self:
@@ -102,11 +107,14 @@ class TextClassifier(BlendedClassifier):
         model = self._fitted()
         self._check_settings(model)
         self.check_trained()
-        return self._adopt(self._with_pool(model, pool))
+        return self._adopt(self._with_pool(model, texts_of(pool, self.trained_on)))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more. New words and classes are welcome, so `classes` is never needed."""
-        return self._adopt(self._updated(self._model, X, y, sample_weight, 1, self._check_update))
+        X, y, trained_on = self._examples(X, y)
+        model = self._updated(self._model, X, y, sample_weight, 1, self._check_update)
+        self.trained_on = trained_on
+        return self._adopt(model)
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take back texts that were learned under these labels, and with these weights.
@@ -120,6 +128,7 @@ class TextClassifier(BlendedClassifier):
                 " or prune), so it cannot forget "
                 "exactly; forget in a model that has all its terms, or train again",
             )
+        X, y, _ = self._examples(X, y)
         return self._adopt(self._updated(self._model, X, y, sample_weight, -1, self._check_update))
 
     def merge(self, other: Self) -> Self:
@@ -136,6 +145,7 @@ class TextClassifier(BlendedClassifier):
             raise OptionError(
                 "only ", option("model", "auto"), " has a blend to tune; there is no need to retune"
             )
+        X, y, _ = self._examples(X, y)
         labelled = _labelled(X, y, sample_weight, self._encoder(model))
         return self._adopt(model.retuned(learning.learned_batches(model, labelled)))
 
@@ -150,9 +160,9 @@ class TextClassifier(BlendedClassifier):
 
         return self._with_model(pruned(self._fitted(), max_terms, max_bytes, file_size))
 
-    def classify(self, text: str) -> Prediction:
+    def classify(self, text: str | Mapping[str, Any]) -> Prediction:
         """Return one text's label, that label's probability, and whether it is unsure."""
-        return next(self._verdicts(self._score_texts([check_text(text)])))
+        return next(self._verdicts(self._score_texts([text_of(text, self.trained_on)])))
 
     def evidence(self, X: Any) -> Scored:
         """Return the scores without the prior, for combining with evidence of another kind."""
@@ -164,16 +174,20 @@ class TextClassifier(BlendedClassifier):
 
         nothing = Scored(np.zeros((0, len(self._fitted_classes()))), np.zeros(0, bool))
         blocks = [nothing, *self._by_chunk(without_prior, X)]
-        return Scored(*map(np.concatenate, zip(*blocks, strict=True)))
+        scores, informed = map(np.concatenate, zip(*blocks, strict=True))
+        return Scored(self._by_column(scores, 0), informed)
 
     def explain(
-        self, text: str, label: Label | None = None, against: Label | None = None
+        self,
+        text: str | Mapping[str, Any],
+        label: Label | None = None,
+        against: Label | None = None,
     ) -> Explanation:
         """Say what each term adds to the log-odds of `label` against another class.
 
         By default those are the two likeliest classes. A tag stands against its absence.
         """
-        encoded = self._encoded([check_text(text)])
+        encoded = self._encoded([text := text_of(text, self.trained_on)])
         values = dict.fromkeys(encoded, text) | {ENCODER: encoded.get(ENCODER)}
         return self._explain(values, encoded, label, against, text)
 
@@ -210,7 +224,9 @@ class TextClassifier(BlendedClassifier):
         """A copy of the counts, as (classes, terms), in the order of `get_feature_names_out`."""
         table = self._source.table
         rows = table.rows(self._source.sorted_terms()).by_class
-        return rows._replace(data=_whole_if_exact(rows.data)).matrix(table.width).T.tocsr()
+        places = positions(self._classes, classes := self.classes_.tolist()).take(rows.indices)
+        rows = rows._replace(indices=places, data=_whole_if_exact(rows.data))
+        return rows.matrix(len(classes)).T.tocsr()
 
     def get_feature_names_out(self) -> Array:
         return np.array(self._source.vocabulary.names(self._source.sorted_terms()), object)
@@ -218,6 +234,12 @@ class TextClassifier(BlendedClassifier):
     @property
     def _source(self) -> TextSource:
         return text_source(self._fitted())
+
+    def _examples(self, X: Any, y: Any) -> tuple[Any, Any, Any]:
+        """Return plain texts and labels, and the `trained_on` of a model that learns them."""
+        if not self._model:
+            return first_examples(X, y)
+        return texts_of(X, self.trained_on), self._labels(y), self.trained_on
 
     def _updated(
         self, model: Model | None, X: Any, y: Any, sample_weight: Any, sign: int, check: Any
@@ -303,6 +325,7 @@ class TextClassifier(BlendedClassifier):
 
     def _by_chunk(self, score: Callable[[list[str]], Scored], texts: Any) -> Iterator[Scored]:
         most = max(_CHUNK_SCORES // len(self._fitted_classes()), 1)
+        texts = texts_of(texts, self.trained_on)
         if ENCODER not in self._fitted().sources:
             return in_threads(score, chunks_with_progress(texts, "labelling", most))
         # An encoder has threads of its own, and reading ahead of it would mislead the progress bar.

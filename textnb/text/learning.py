@@ -168,10 +168,11 @@ def _joined(parts: list[tuple[Documents, Array, Chunk]]) -> Batch:
     weights = None if labelled[0].weights is None else joined([chunk.weights for chunk in labelled])
     targets = Targets.of_labels_or_tags(labels, weights)
     if targets.multilabel and targets.classes == [0, 1] and _are_indicators(labels):
-        raise ValueError("the labels look like rows of 0 and 1; list each text's tags instead")
+        raise ValueError("the labels look like rows of 0 and 1; make them an array, or list tags")
     others = {name: joined([c.encoded[name] for c in labelled]) for name in labelled[0].encoded}
     return Batch({TEXT: joined(documents), **others}, targets, joined(keys))
 
 
 def _are_indicators(labels: list[Any]) -> bool:
-    return len(labels) > 1 and len(set(map(len, labels))) == 1 and len(labels[0]) > 1
+    rows = set(map(tuple, labels))
+    return len(rows) > 1 and len(set(map(len, rows))) == 1 and len(labels[0]) > 1
