@@ -199,3 +199,15 @@ def test_the_same_holds_on_real_corpora(data_dir, name):
 def test_stale_or_thin_scores_are_not_reported():
     model = TextClassifier().fit(*TRAIN)
     assert model.prune(50).held_out_accuracy_ is None
+
+
+def test_a_loaded_model_stays_accurate_when_many_classes_become_one(generate, reloaded):
+    texts, labels = generate(4000, classes=20, signal=0.3)
+    mapping = dict.fromkeys(range(0, 20, 2), 0)
+    joined = [mapping.get(label, label) for label in labels]
+    loaded = reloaded(TextClassifier().fit(texts[:2500], labels[:2500])).relabel(mapping)
+    trained = TextClassifier().fit(texts[:2500], joined[:2500])
+    ours, theirs = (textnb.evaluate(m, texts[2500:], joined[2500:]) for m in (loaded, trained))
+    assert ours.accuracy > theirs.accuracy - 0.03
+    assert ours.log_loss < theirs.log_loss * 1.2
+    assert loaded.held_out_accuracy_ is None

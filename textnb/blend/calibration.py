@@ -27,7 +27,7 @@ from textnb.naive_bayes.tally import Tally
 # factor, and all the model's by another. These are the standard deviations of those factors.
 _SOURCE_SPREAD, _OVERALL_SPREAD = 0.3, 0.2
 # The prior's precision for a class's offset and slope, then for a tag's.
-_OFFSET_L2 = (1.0, 2.0), (0.02, 1.0)
+OFFSET_L2 = (1.0, 2.0), (0.02, 1.0)
 # Offsets hold for records up to about three times shorter or longer than the typical, and are gone
 # at nine times: these are the logarithms. They were not fitted on anything like those.
 _LENGTHS, _SHARES = np.array([[-2.2, -1.2, 1.2, 2.2], [0, 1, 1, 0]])
@@ -120,7 +120,7 @@ def _prior(layout: Layout, history: History, multilabel: bool) -> Normal:
     for slot in layout.distinct_slots:
         covariance[slot, slot] += _SOURCE_SPREAD**2 * np.outer(default[slot], default[slot])
     precision = np.linalg.inv(covariance) + history.coefficients.precision
-    l2 = _OFFSET_L2[multilabel] + history.offsets.precision
+    l2 = OFFSET_L2[multilabel] + history.offsets.precision
     mean = default + np.linalg.solve(precision, history.coefficients.shift)
     return Normal(Point(mean, history.offsets.shift / l2), Point(precision, l2))
 

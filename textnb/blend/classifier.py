@@ -16,6 +16,7 @@ from textnb.core.csr import Array, offsets
 from textnb.core.estimator import check_whole
 from textnb.core.explanation import Contribution, Explanation, explained, summed_terms
 from textnb.core.labels import Label, class_array, class_shares, log_shares, positions
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Evidence
 from textnb.io.modelfile import Stored
 from textnb.naive_bayes.tally import Tally
@@ -83,6 +84,9 @@ class BlendedClassifier(Classifier):
     def _adopt(self, model: Model | None) -> Self:
         self._model = model if model and model.tally.total else None
         return self
+
+    def _relabel(self, change: Relabelling) -> None:
+        self._model = self._fitted().relabelled(change)
 
     def _with_model(self, model: Model) -> Self:
         return self._from_state(vars(self) | {"_model": model})

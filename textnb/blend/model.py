@@ -21,6 +21,7 @@ from textnb.core.csr import Array
 from textnb.core.explanation import Reasons, summed_highlights, summed_terms
 from textnb.core.labels import origins, regrouped
 from textnb.core.probability import log_probabilities
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Evidence, Scorer, Source, take
 from textnb.io.modelfile import Stored
 from textnb.naive_bayes.tally import Tally
@@ -90,6 +91,14 @@ class Model:
         if self.tuning.sample.total >= self.tally.total * (1 - 1e-9):
             return self  # Its own sample is of all that it has learned.
         return type(self)(self.tally, Tuning(sample, self.history), self.corrections)
+
+    def relabelled(self, change: Relabelling) -> Self:
+        tally = self.tally.relabelled(change)
+        if not self.tuning:
+            return type(self)(tally, None)
+        tuning = self.tuning._replace(sample=self._compacted()).relabelled(change)
+        weight = self.corrections.weight * tally.total / self.tally.total
+        return type(self)(tally, tuning, self.corrections._replace(weight=weight))
 
     def with_sources(self, sources: Sources) -> Self:
         """Return the model over sources that encode records anew, as pruned ones do."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from textnb.core.csr import Array, mixed, ranks_within, run_starts, segment_sums
 from textnb.core.labels import Label, origins, positions, regrouped
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Source, joined, take
 from textnb.core.targets import Targets
 
@@ -93,6 +94,22 @@ class Sample:
         limits = np.append(regrouped(self.limits[:-1], places, _NO_LIMIT), self.limits[-1])
         counts = regrouped(self.class_counts, places)
         return replace(self, classes=classes, limits=limits, class_counts=counts)
+
+    def relabelled(self, change: Relabelling) -> Self:
+        """Follow a change of classes, once compacted."""
+        limits = np.append(np.full(len(change.new) + 1, _NO_LIMIT), self.limits[-1])
+        np.minimum.at(limits, change.places + 1, self.limits[:-1])
+        total, batches = self.total, []
+        for records in self.batches:
+            if not records.targets.multilabel:
+                records = records.take(np.flatnonzero(change.places.take(records.strata) >= 0))
+                total = float(change.summed(self.class_counts).sum())
+            if records.size:
+                batches += [
+                    records._replace(targets=_only(records.targets, change.places, change.new))
+                ]
+        counts = change.summed(self.class_counts)
+        return type(self)(change.new, limits[1:], counts, total, tuple(batches))
 
     def offered(self, batch: Batch, sign: int, parts: int) -> Self:
         """Take in what is wanted of a batch that was learned, or give up what was forgotten."""

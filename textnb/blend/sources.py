@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from textnb.core.csr import Array
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Evidence, Parts, Source, Statistic
 from textnb.io.modelfile import Stored
 
@@ -30,6 +31,9 @@ class Sources(Statistic):
 
     def regrouped(self, origins: Array) -> Self:
         return replace(self, by_name={k: s.regrouped(origins) for k, s in self.by_name.items()})
+
+    def relabelled(self, change: Relabelling) -> Self:
+        return replace(self, by_name={k: s.relabelled(change) for k, s in self.by_name.items()})
 
     def plus(self, other: Self, sign: int) -> Self:
         summed = {

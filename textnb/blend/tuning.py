@@ -1,10 +1,16 @@
 """What a model's blend is fitted to, and when it is fitted again."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from textnb.blend.calibration import Blend
-from textnb.blend.history import History
+import numpy as np
+
+from textnb.blend.calibration import OFFSET_L2, Blend
+from textnb.blend.history import History, Quadratic
 from textnb.blend.sample import Sample
+from textnb.core.csr import Array
+from textnb.core.relabelling import Relabelling
+from textnb.naive_bayes.moments import ratio
 
 # The blend is fitted again, when next needed, once the first share of the records behind the
 # sample has changed since it was last used, or the second since it was fitted. So a loop of
@@ -34,9 +40,59 @@ class Tuning(NamedTuple):
         # look worse than new ones. Their last fit stands in for them.
         return Tuning(Sample.empty(), self.history, self.blend, self.history)
 
+    def relabelled(self, change: Relabelling) -> "Tuning":
+        """Follow a change of classes. New names alone leave the fit as it is."""
+        sample, inherited = self.sample.relabelled(change), _relabelled(self.inherited, change)
+        if change.joins or change.drops or not self.blend:
+            return Tuning(sample, inherited, corrected_since_sampled=self.corrected_since_sampled)
+        return self._replace(
+            sample=sample,
+            inherited=inherited,
+            blend=self.blend.regrouped(change.places.argsort()),
+            history=_relabelled(self.history, change),
+        )
+
     @property
     def is_stale(self) -> bool:
         return (
             self.changed_since_use > _CHANGE_SINCE_USE * self.sample.total
             or self.changed_since_fit > _CHANGE_SINCE_FIT * self.sample.total
         )
+
+
+def _relabelled(history: History, change: Relabelling) -> History:
+    """The outcomes of a joined class go: its mistakes may no longer be any."""
+    history = history.among(change.old, history.names)
+    label, counts = history.outcomes.label, change.summed(history.class_counts)
+    outcomes = history.outcomes._replace(label=np.append(change.places, -1).take(label))
+    precision, shift = map(change.summed, history.offsets)
+    if change.joins and history.typical_length:
+        joined = change.summed(~change.is_intact)
+        precision[joined], shift[joined] = 0, _text_offsets(history, change)[joined] * OFFSET_L2[0]
+    return replace(
+        history,
+        classes=change.new,
+        class_counts=counts,
+        offsets=Quadratic(precision, shift),
+        tag_counts=change.summed(history.tag_counts),
+        outcomes=outcomes.take(np.append(change.is_intact, True).take(label)),
+    )
+
+
+def _text_offsets(history: History, change: Relabelling) -> Array:
+    """Estimate the offsets of joined classes of text, with no record left to fit them on.
+
+    Joining k distinct classes dilutes each one's terms, which costs its texts about log k: the
+    entropy of their shares. Classes that were confused with each other lose that much less.
+    """
+    counts, outcomes = history.class_counts, history.outcomes
+    shares = ratio(counts, np.append(change.summed(counts), 0).take(change.places))
+    entropy = change.summed(-shares * np.log(np.maximum(shares, 1e-300)))
+    right, judged = (
+        1 + change.summed(np.bincount(outcomes.label, weights, len(counts)))
+        for weights in (outcomes.weight * outcomes.right, outcomes.weight)
+    )
+    before = history.offsets.shift / (history.offsets.precision + OFFSET_L2[0])
+    offsets = change.summed(before * shares[:, None])
+    offsets[:, 0] += np.maximum(entropy + np.log(right / judged), 0)
+    return offsets

@@ -163,6 +163,26 @@ def _merge(parser: ArgumentParser) -> None:
     _new_model(parser)
 
 
+def _relabel(parser: ArgumentParser) -> None:
+    _model(parser)
+    add = parser.add_argument
+    add(
+        "renames",
+        type=values.words,
+        nargs="*",
+        metavar="OLD=NEW",
+        help="give a class a new label; classes with one label are joined",
+    )
+    add(
+        "--drop",
+        type=values.words,
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="take out a class and all that it taught; repeat it for several",
+    )
+
+
 def _prune(parser: ArgumentParser) -> None:
     _model(parser)
     _new_model(parser)
@@ -297,6 +317,13 @@ COMMANDS = {
         ["retune all.nb north.csv south.csv"],
     ),
     "merge": Command("train", _merge, "add models together", ["merge north.nb south.nb -o all.nb"]),
+    "relabel": Command(
+        "train",
+        _relabel,
+        "rename, join or drop a model's classes, without its data",
+        ["relabel tickets.nb refund=billing invoice=billing --drop test"],
+        "If a label begins with a dash, put -- before the pairs.",
+    ),
     "prune": Command(
         "train",
         _prune,

@@ -6,7 +6,8 @@ from typing import Any
 
 import textnb
 from textnb.cli.console import UsageError
-from textnb.core.labels import class_shares
+from textnb.core.labels import Label, class_shares
+from textnb.io.batch import listing
 from textnb.io.errors import option
 from textnb.io.guess.columns import ColumnFinder
 from textnb.io.labels import LabelMatcher, class_named
@@ -64,6 +65,34 @@ def priors_asked(args: Namespace, classes: Any) -> Any:
         labels = LabelMatcher(classes)
         return {labels.match(name) or name: share for name, share in args.priors.items()}
     return {class_named(name, classes, "--priors"): share for name, share in args.priors.items()}
+
+
+def relabelling_asked(args: Namespace, classes: list[Label]) -> dict[Label, Label | None]:
+    """Read OLD=NEW pairs and --drop. Labels are matched as those in a file are."""
+    known, names = LabelMatcher(classes), dict[Label, str | None]()
+    asked: list[tuple[Label, str | None]] = [
+        (class_named(n, classes, "--drop"), None) for n in args.drop
+    ]
+    for pair in args.renames:
+        # Labels such as <=50K hold signs of their own, so OLD is the longest that is a class.
+        cuts = [sign.start() for sign in re.finditer("=", pair)]
+        cut = max((c for c in cuts if known.match(pair[:c]) is not None), default=None)
+        if cut is None:
+            raise UsageError(f"{pair!r} is not OLD=NEW; OLD is one of {listing(classes)}")
+        if not (name := pair[cut + 1 :].strip()):
+            raise UsageError(f"{pair!r} gives no new label; to take a class out, use --drop")
+        asked.append((known.match(pair[:cut]), name))
+    for label, new in asked:
+        if label in names:
+            raise UsageError(f"the class {label!r} is named twice; name it once")
+        names[label] = new
+    numbered = not isinstance(classes[0], str)
+    kept = LabelMatcher(label for label in classes if label not in names)
+    # A new label that is missing stays None.
+    labels = kept.tidy(list(names.values()), {})
+    if numbered and all(re.fullmatch(r"-?[0-9]+", name) for name in names.values() if name):
+        labels = [int(label) if isinstance(label, str) else label for label in labels]
+    return dict(zip(names, labels, strict=True))
 
 
 def decide_as_asked(model: Any, args: Namespace) -> Any:

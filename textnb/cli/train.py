@@ -1,4 +1,4 @@
-"""The commands that write a model: train, learn, forget, retune, merge and prune."""
+"""The commands that write a model: train, learn, forget, retune, relabel, merge and prune."""
 
 import warnings
 from argparse import Namespace
@@ -7,7 +7,7 @@ from typing import Any
 from textnb.cli.console import UsageError, as_json, note, warn
 from textnb.cli.data import examples_and_new_model, examples_for, unlabelled_examples
 from textnb.cli.explain import held_out_line
-from textnb.cli.models import decide_as_asked, open_model
+from textnb.cli.models import decide_as_asked, open_model, relabelling_asked
 from textnb.cli.paths import check_model_output, check_model_update, saving, turn_at
 from textnb.inspection import describe
 from textnb.io.batch import listing
@@ -95,6 +95,19 @@ def _update(args: Namespace, method: str) -> None:
         if method == "partial_fit":
             decide_as_asked(model, args)
         _save(args, model, args.model)
+
+
+def run_relabel(args: Namespace) -> None:
+    if not (args.renames or args.drop):
+        raise UsageError("there is nothing to change; give OLD=NEW, or --drop CLASS")
+    check_model_update(args.model)
+    with turn_at(args.model):
+        model: Any = restored(args.model)
+        classes = model.classes_.tolist()
+        _save(args, model.relabel(relabelling_asked(args, classes)), args.model)
+    has_joined = len(model.classes_) < len(classes) - len(args.drop)
+    if has_joined and model.input_kind == "text" and model.model == "auto":
+        note(args, "if you have the texts, `textnb retune` fits the blend to the joined classes")
 
 
 def run_merge(args: Namespace) -> None:

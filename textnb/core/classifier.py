@@ -1,7 +1,7 @@
 """What every classifier does with its scores, and how it is saved."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import repeat
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -20,6 +20,7 @@ from textnb.core.labels import (
     restored_priors,
 )
 from textnb.core.probability import log_probabilities
+from textnb.core.relabelling import Relabelling
 from textnb.core.targets import check_one_label_each
 from textnb.io import modelfile
 from textnb.io.atomic import PathLike
@@ -73,6 +74,10 @@ class Classifier(Estimator, ABC):
     @abstractmethod
     def _scored(self, X: Any) -> Iterator[Scored]:
         """Score the input block by block, so that many classes do not exhaust memory."""
+
+    @abstractmethod
+    def _relabel(self, change: Relabelling) -> None:
+        """Change what has been learned, or raise and change nothing."""
 
     @abstractmethod
     def _store(self) -> Stored:
@@ -160,6 +165,20 @@ class Classifier(Estimator, ABC):
         else:
             right = predicted == np.array(labels, dtype=object)
         return float(np.average(right, weights=sample_weight))
+
+    def relabel(self, mapping: Mapping[Any, Label | None]) -> Self:
+        """Rename, join or drop classes, as if the model had been trained that way.
+
+        relabel({"a": "new", "b": "new", "junk": None}) joins two classes and drops a third.
+        """
+        change = Relabelling.of(mapping, self._fitted_classes())
+        if self.priors is not None:
+            class_shares(self.priors, change.old, self.class_count_)
+        if (priors := change.priors(self.priors)) is not None:
+            class_shares(priors, change.new, change.summed(self.class_count_))
+        self._relabel(change)
+        self.priors = priors
+        return self
 
     def save(self, path: PathLike) -> None:
         """Write the model for `textnb.load`. An interrupted save leaves the old file whole."""

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from textnb.core.csr import Array
+from textnb.core.csr import Array, ranks_within
 from textnb.core.explanation import Contribution, Reasons
+from textnb.core.relabelling import Relabelling
 from textnb.core.targets import Targets
 from textnb.io.modelfile import Stored
 
@@ -29,6 +30,19 @@ class Statistic(ABC):
 
     def commit(self) -> None:  # noqa: B027
         """Finish what `plus` prepared. It cannot fail, and the old statistic is no longer valid."""
+
+    def relabelled(self, change: Relabelling) -> Self:
+        """Rename, join and drop classes. Joining goes by pairs, so that many take few rounds."""
+        order = change.places.argsort(kind="stable")[np.count_nonzero(change.places < 0) :]
+        statistic, places = self.regrouped(order), change.places.take(order)
+        while len(places) > len(change.new):
+            is_second = np.append(ranks_within(places) % 2 == 1, False)
+            firsts = np.flatnonzero(~is_second[:-1])
+            seconds = np.where(is_second.take(firsts + 1), firsts + 1, -1)
+            statistic = statistic.regrouped(firsts).plus(statistic.regrouped(seconds), 1)
+            statistic.commit()
+            places = places.take(firsts)
+        return statistic
 
     @abstractmethod
     def occupied(self) -> Array:

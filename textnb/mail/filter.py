@@ -108,6 +108,9 @@ class MailFilter(BlendedClassifier):
         ledger = self._ledger.plus(other._ledger)
         return self._adopt_with(super().merge(other)._model, ledger)
 
+    def relabel(self, mapping: Any) -> Self:
+        raise ValueError("a filter's classes are spam and ham; learn a message again to move it")
+
     def check_trained(self) -> None:
         if not self._knows_both:
             raise ValueError(

@@ -13,6 +13,7 @@ from textnb.core.csr import Array
 from textnb.core.estimator import check_whole
 from textnb.core.frames import cells_of, column_names, opened
 from textnb.core.labels import Label, class_shares, plain_priors, sorted_classes
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Statistic
 from textnb.core.targets import Targets
 from textnb.io.modelfile import Stored, expect
@@ -143,6 +144,9 @@ class ArrayClassifier(Classifier, Generic[S]):
         if (tally := self._tally) is None:
             raise self._not_fitted()
         return tally
+
+    def _relabel(self, change: Relabelling) -> None:
+        self._tally = self._fitted().relabelled(change)
 
     def _check_settings(self) -> None:
         plain_priors(self.priors)

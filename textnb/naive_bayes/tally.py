@@ -8,6 +8,7 @@ import numpy as np
 
 from textnb.core.csr import Array
 from textnb.core.labels import Label, origins, regrouped, sorted_classes, stored_classes
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Statistic
 from textnb.core.targets import Targets
 from textnb.io.errors import Option, OptionError
@@ -92,6 +93,28 @@ class Tally(Generic[S]):
             class_counts=regrouped(self.class_counts, places),
             statistic=self.statistic.regrouped(places),
         )
+
+    def relabelled(self, change: Relabelling) -> Self:
+        """Return the tally of the same records under new labels. Dropping a tag drops no record."""
+        if self.multilabel and change.joins:
+            raise ValueError(
+                "cannot join tags, since the counts do not say which texts have both; "
+                "change the tags in the data and train again"
+            )
+        counts = change.summed(self.class_counts)
+        left = np.count_nonzero(counts)
+        if left < 2 - self.multilabel and left < np.count_nonzero(self.class_counts):
+            raise ValueError(f"that would leave {'one' if left else 'no'} class; keep more of them")
+        statistic = self.statistic.relabelled(change)
+        tally = replace(self, classes=change.new, class_counts=counts, statistic=statistic)
+        if not change.drops:
+            return tally
+        if self.multilabel:
+            # How many had no other tag is not known, so take the most that can have.
+            most = self.untagged + self.class_counts[change.places < 0].sum()
+            return replace(tally, untagged=float(min(most, max(self.total - counts.max(), 0))))
+        total = float(counts.sum())
+        return replace(tally, total=total, records=max(round(total / self.unit), 1))
 
     def updated(
         self, other: Self, sign: int, check: Callable[[Self], object] | None = None

@@ -1,6 +1,7 @@
 """One classifier for tables of mixed columns."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal, Self
 from zlib import crc32
 
@@ -15,6 +16,7 @@ from textnb.core.estimator import check_number
 from textnb.core.explanation import Explanation
 from textnb.core.frames import Frame, cells_of
 from textnb.core.labels import Label, Priors, class_shares, plain_priors, sorted_classes
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import take
 from textnb.core.targets import Targets
 from textnb.core.validation import LARGEST
@@ -188,6 +190,11 @@ class TableClassifier(BlendedClassifier):
                 "add columns, or pass ",
                 Option("types=", "--type"),
             )
+
+    def _relabel(self, change: Relabelling) -> None:
+        super()._relabel(change)
+        model = self._fitted()
+        self._model = model.with_sources(replace(self._table, rows=model.tally.records))
 
     def _scorable(self, frame: Frame) -> dict[str, Any]:
         self._check_settings(self._fitted())

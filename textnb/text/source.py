@@ -12,6 +12,7 @@ from textnb.blend.term_scores import BlendRule, Remainder
 from textnb.blend.weightings import Recipe
 from textnb.core.csr import Array, Rows, segment_sums
 from textnb.core.explanation import Contribution, Reasons
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Evidence, Parts, Scorer, Source
 from textnb.core.targets import Targets
 from textnb.core.threads import in_threads
@@ -72,6 +73,12 @@ class TextSource(Source):
 
     def regrouped(self, origins: Array) -> Self:
         return replace(self, table=self.table.regrouped(origins))
+
+    def relabelled(self, change: Relabelling) -> Self:
+        table = self.table.relabelled(change)
+        # Adding two tables adds their pruned terms, but here those are the same ones.
+        totals = table.totals._replace(terms=table.size + self.table.dropped)
+        return replace(self, table=replace(table, totals=totals, dropped=self.table.dropped))
 
     def occupied(self) -> Array:
         return self.table.occupied()

@@ -9,8 +9,10 @@ import numpy as np
 from textnb.blend.model import Model
 from textnb.core.csr import Array
 from textnb.core.explanation import Contribution, Reasons
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Evidence, Parts, Scorer, Source
 from textnb.core.targets import Targets
+from textnb.io.errors import Option, OptionError
 from textnb.io.modelfile import Stored, expect
 from textnb.text.encoder.embedding import Fingerprint
 from textnb.text.encoder.gaussian import Linear, discriminants, part_count
@@ -76,6 +78,16 @@ class EncoderSource(Source):
 
     def regrouped(self, origins: Array) -> Self:
         return replace(self, sums=self.sums.regrouped(origins))
+
+    def relabelled(self, change: Relabelling) -> Self:
+        if change.drops and not self.multilabel:
+            raise OptionError(
+                "cannot drop a class from a model with an encoder, whose covariance is summed "
+                "over all classes; give the class's texts to ",
+                Option("forget", "`textnb forget`"),
+                ", or join it to another class",
+            )
+        return replace(self, sums=self.sums.relabelled(change))
 
     def occupied(self) -> Array:
         return self.sums.occupied()

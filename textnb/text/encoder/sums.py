@@ -7,6 +7,7 @@ import numpy as np
 
 from textnb.core.csr import Array
 from textnb.core.labels import regrouped
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Statistic
 from textnb.core.targets import Targets
 from textnb.io.modelfile import Stored, expect
@@ -57,6 +58,13 @@ class Sums(Statistic):
     def regrouped(self, origins: Array) -> Self:
         rows = np.append(origins, len(self.counts) - 1)
         return replace(self, counts=regrouped(self.counts, rows), sums=regrouped(self.sums, rows))
+
+    def relabelled(self, change: Relabelling) -> Self:
+        counts, sums = (
+            np.concatenate([change.summed(rows[:-1]), rows[-1:]])
+            for rows in (self.counts, self.sums)
+        )
+        return replace(self, counts=counts, sums=sums)
 
     def occupied(self) -> Array:
         return self.counts[:-1] > 0

@@ -18,6 +18,7 @@ from textnb.core.csr import Array, Rows, segment_sums
 from textnb.core.explanation import Contribution, Reasons
 from textnb.core.labels import regrouped
 from textnb.core.probability import log_probabilities
+from textnb.core.relabelling import Relabelling
 from textnb.core.source import Evidence, Parts, Scorer, Source
 from textnb.core.targets import Targets
 from textnb.io.modelfile import Stored, expect, narrowed
@@ -146,6 +147,10 @@ class SoftSource(Source):
 
     def regrouped(self, origins: Array) -> Self:
         return replace(self, counts=np.ascontiguousarray(regrouped(self.counts.T, origins).T))
+
+    def relabelled(self, change: Relabelling) -> Self:
+        counts = change.summed(self.counts.T.astype(np.float32)).T
+        return replace(self, counts=in_half_precision(np.ascontiguousarray(counts)))
 
     def occupied(self) -> Array:
         # A class leaves with its last labelled text, and takes its soft counts along.

@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import pytest
+
+import textnb
+
+
+@pytest.fixture
+def trained(here):
+    def train(*labels):
+        texts = [f"word{n} again{n}" for n in range(len(labels))]
+        textnb.TextClassifier().fit(texts, labels).save("m.nb")
+
+    return train
+
+
+@pytest.mark.parametrize(
+    ("before", "words", "after"),
+    [
+        (["a", "b", "c", "d"], "A=z b=Z --drop c", {"d": 1, "z": 2}),
+        (["a", "Bills", "c"], "a=bills", {"Bills": 2, "c": 1}),
+        (["a", "b"], "a=A", {"A": 1, "b": 1}),
+        (["<", "<=50K", ">50K"], "<=50K=low >50K=>=50K", {"<": 1, ">=50K": 1, "low": 1}),
+        ([0, 1, 2, 3], "0=1 2=7 --drop 3", {1: 2, 7: 1}),
+        ([-1, 1, 2], "-- -1=1 1=-1 2=1", {-1: 1, 1: 2}),
+        ([0, 1], "0=no 1=yes", {"no": 1, "yes": 1}),
+        (["no", "yes"], "no=0 yes=1", {"0": 1, "1": 1}),
+    ],
+)
+def test_relabel_reads_labels_as_files_have_them(run, trained, before, words, after):
+    trained(*before)
+    assert run(f"relabel m.nb {words}").status == 0
+    model = textnb.load("m.nb")
+    assert dict(zip(model.classes_.tolist(), model.class_count_, strict=True)) == after
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "nothing to change"),
+        ("7=1", "OLD is one of '0', '1', '2'"),
+        ("0", "is not OLD=NEW"),
+        ("0=", "use --drop"),
+        ("0=1 --drop 0", "named twice"),
+        ("--drop 7", "no class"),
+        ("0=no", "mix strings and numbers"),
+        ("0=1 2=1", "leave one class"),
+    ],
+)
+def test_a_refused_relabel_leaves_the_file(run, trained, words, message):
+    trained(0, 1, 2)
+    before = Path("m.nb").read_bytes()
+    result = run(f"relabel m.nb {words}")
+    assert result.status in (1, 2)
+    assert message in result.err
+    assert Path("m.nb").read_bytes() == before
