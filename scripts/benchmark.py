@@ -18,6 +18,7 @@ SECTIONS = {
     "accuracy": "The default model",
     "growth": "Learning, merging and pruning",
     "unlabelled": "Few labels, with unlabelled text",
+    "repeats": "Texts that repeat",
     "features": "Every feature, on other inputs",
     "commands": "The command line",
     "scale": "A gigabyte, and Dask",

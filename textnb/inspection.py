@@ -17,6 +17,7 @@ def describe(model: Any, path: str, size: int) -> dict[str, Any]:
         "classes": dict(zip(map(str, model.classes_.tolist()), counts, strict=True)),
         "multilabel": model.multilabel_,
         "held_out_accuracy": getattr(model, "held_out_accuracy_", None),
+        "accuracy_with_repeats": getattr(model, "accuracy_with_repeats_", None),
         "majority_baseline": max(counts) / documents
         if documents and not model.multilabel_
         else None,

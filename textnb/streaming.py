@@ -112,6 +112,7 @@ class Dataset(NamedTuple):
     labels: list[Any]
     files: list[str]
     lines: list[int | None]
+    groups: list[str]  # empty unless a column of them was named
 
 
 def read_all(examples: Examples, types: Any = None) -> Dataset:
@@ -121,7 +122,7 @@ def read_all(examples: Examples, types: Any = None) -> Dataset:
         from textnb.tables.classifier import TableClassifier
 
         screen = TableClassifier("plain", types=types).partial_fit
-    everything = Dataset({} if screen else [], [], [], [])
+    everything = Dataset({} if screen else [], [], [], [], [])
     for part in example_batches(examples, "reading"):
         batch, before = part.batch, len(everything.labels)
         if screen:
@@ -132,6 +133,7 @@ def read_all(examples: Examples, types: Any = None) -> Dataset:
         else:
             everything.inputs.extend(part.inputs)
         everything.labels.extend(part.labels)
+        everything.groups.extend(examples.groups(batch))
         members = [f"{batch.file.rstrip('/')}/{member}" for member in batch.members]
         everything.files.extend(members or [batch.file] * len(batch))
         everything.lines.extend([None] * len(members) or batch.lines)

@@ -109,3 +109,27 @@ def test_inspect_opens_a_mail_model_that_forgot_everything(run):
     textnb.MailFilter().learn(ham=message).forget(message).save("mail.nb")
     assert run("inspect mail.nb --json").json()["majority_baseline"] is None
     assert run("inspect mail.nb").status == 0
+
+
+def test_repeated_texts_get_both_figures(run):
+    rows = ["Phone Co,bills", "Green Market,food", "Corner Bakery,food", "Tyre Shop,car"]
+    Path("payees.csv").write_text("\n".join(["text,label", *rows * 10]))
+    for command in ("train payees.csv -o m.nb", "inspect m.nb", "crossval payees.csv"):
+        assert "100.0% on texts like these" in (out := run(command).out)
+        assert "on texts never seen" in out
+    assert run("crossval payees.csv --json").json()["with_repeats"]["accuracy"] == 1
+    assert "never seen" not in run("train spam.csv -o m.nb").out + run("crossval spam.csv").out
+
+
+def test_crossval_by_group_and_on_later_rows(run):
+    rows = [f"{n // 4},word{n // 4} and w{n},{'ab'[n // 4 % 2]}" for n in range(80)]
+    Path("a.csv").write_text("\n".join(["shop,note,label", *rows, "20,no label,"]))
+    for options in ("--group shop", "--group 1 --table"):
+        result = run(f"crossval a.csv a.csv --skip-bad --json {options}")
+        assert (result.json()["groups"], result.json()["documents"]) == (20, 160)
+        assert result.json()["accuracy"] < 0.7
+    assert "1 columns" in result.err
+    assert run("crossval spam.csv --ordered --json").json()["only_learned"] == 50
+    assert run("crossval a.csv --ordered --group shop").status == 2
+    assert "pass --group with one of" in run("crossval a.csv --group store").err
+    assert "both group and label" in run("crossval a.csv --group label --label label").err

@@ -163,3 +163,47 @@ def test_a_mail_filter_can_be_cross_validated():
     labels = ["spam", "ham"] * 15
     mails = [f"Subject: s{n}\n\n{bodies[label]} n{n}".encode() for n, label in enumerate(labels)]
     assert cross_validate(MailFilter(), mails, labels, 3).accuracy == 1
+
+
+@pytest.mark.parametrize("form", [dict, pd.DataFrame])
+def test_a_column_of_groups_is_kept_whole_and_not_learned(form, monkeypatch):
+    shops = np.arange(200) // 5
+    labels = np.random.default_rng(0).integers(2, size=40)[shops]
+    table = form({"Shop": shops, "till": [f"t{n}" for n in shops]})
+    learned, fit = [], TableClassifier.fit
+    monkeypatch.setattr(
+        TableClassifier, "fit", lambda self, X, y: learned.extend(X) or fit(self, X, y)
+    )
+    result = cross_validate(TableClassifier(types={"Shop": "number"}), table, labels, groups="shop")
+    assert set(learned) == {"till"}
+    assert result.accuracy < 0.7 < cross_validate(TableClassifier(), table, labels).accuracy
+    assert (result.groups, result.design_effect) == (40, pytest.approx(5, abs=0.2))
+    with pytest.raises(ValueError, match="choose one of 'Shop', 'till'"):
+        cross_validate(TableClassifier(), table, labels, groups="store")
+
+
+def test_an_input_without_a_group_stands_alone():
+    assert named_groups(["a", None, "", "a", None, "", np.nan], 7).tolist() == [0, 1, 2, 0, 4, 5, 6]
+
+
+def test_ordered_folds_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=120)
+    X = rng.poisson(2 + labels[:, None] * [0, 1, 0.5])
+    result = cross_validate(MultinomialNB(), X, labels, ordered=True)
+    peer, split = naive_bayes.MultinomialNB(), model_selection.TimeSeriesSplit(5)
+    expected = model_selection.cross_val_score(peer, X, labels, cv=split)
+    assert result.fold_accuracies == pytest.approx(expected)
+    assert (result.documents, result.only_learned) == (100, 20)
+    assert "sorted by label" in str(
+        cross_validate(MultinomialNB(), X, sorted(labels), ordered=True)
+    )
+
+
+@pytest.mark.parametrize("library", [None, "pandas", "polars"])
+def test_texts_come_with_their_column_of_groups(make_texts, library):
+    (texts, labels), authors = make_texts(60), [n % 9 for n in range(60)]
+    table = {"author": authors, "text": texts}
+    table = pytest.importorskip(library).DataFrame(table) if library else table
+    expected = cross_validate(TextClassifier(), texts, labels, groups=authors)
+    assert cross_validate(TextClassifier(), table, labels, groups="author") == expected

@@ -99,6 +99,8 @@ def calibrated(
     history = replace(history, outcomes=history.outcomes.rounded())
     judged = typical(history.outcomes, tally.class_counts, tally.multilabel)
     accuracy = judged and float(np.average(judged.right, weights=judged.weight))
+    if judged and (both := history.two_accuracies):
+        accuracy = both[0]
     return Blend(
         *point, history.typical_length, least_known_share(history.outcomes), accuracy
     ), history
@@ -189,6 +191,7 @@ def _fitted(
         tag_counts=tag_counts,
         outcomes=outcomes.take(weights > 1e-6),
         typical_length=typical_length,
+        views=np.array([scores.views[right].sum(axis=0), scores.views.sum(axis=0)]),
     )
 
 

@@ -69,8 +69,14 @@ class BlendedClassifier(Classifier):
 
     @property
     def held_out_accuracy_(self) -> float | None:
-        """The default model's accuracy on the held-out scores that it was tuned on."""
+        """The default model's accuracy on the held-out scores of records never seen."""
         return self._fitted().accuracy
+
+    @property
+    def accuracy_with_repeats_(self) -> float | None:
+        """If many of the texts repeat, the held-out accuracy on texts like them."""
+        both = self.held_out_accuracy_ is not None and self._fitted().history.two_accuracies
+        return both[1] if both else None
 
     @property
     def _classes(self) -> list[Label]:

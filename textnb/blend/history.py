@@ -4,11 +4,13 @@ The sample cannot follow a model into a file. This can: it is the prior of the n
 when models merge, and it fades as the counts move on from those that it was measured on.
 """
 
+import dataclasses
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from textnb.blend.folds import many_repeat
 from textnb.core.csr import Array, mixed
 from textnb.core.labels import Label, origins, regrouped
 from textnb.io.modelfile import Stored, expect
@@ -101,12 +103,23 @@ class History:
     tag_counts: Array  # (classes, 2): twice the true positives; the tags given plus the true ones
     outcomes: Outcomes
     typical_length: float = 0.0  # from which the slopes on length are reckoned
+    # Rows: the weight of right answers, and of all. Columns: as in `Scores.views`.
+    views: Array = dataclasses.field(default_factory=lambda: np.zeros((2, 2)))
 
     @classmethod
     def empty(cls) -> Self:
         coefficients = Quadratic(np.zeros((0, 0)), np.zeros(0))
         offsets = Quadratic(*np.zeros((2, 0, COVARIATES)))
         return cls([], np.zeros(0), [], coefficients, offsets, np.zeros((0, 2)), Outcomes.empty())
+
+    @property
+    def two_accuracies(self) -> tuple[float, float] | None:
+        """If many texts repeat: the accuracy on those never seen, and on texts like these."""
+        right, totals = self.views
+        if not (totals.all() and many_repeat(*totals)):
+            return None
+        never_seen, alike = np.minimum(right / totals, 1).tolist()
+        return never_seen, alike
 
     def among(self, classes: list[Label], names: list[str]) -> Self:
         """Return it for other classes and coefficients; nothing is known of the new ones."""
@@ -145,6 +158,7 @@ class History:
             coefficients=history.coefficients.times(factor),
             offsets=history.offsets.times(factor),
             tag_counts=history.tag_counts * factor,
+            views=history.views * factor,
             outcomes=outcomes.take(outcomes.weight > 1e-6),
         )
 
@@ -158,12 +172,13 @@ class History:
             tag_counts=self.tag_counts + other.tag_counts,
             outcomes=self.outcomes.plus(other.outcomes),
             typical_length=fuller.typical_length,
+            views=self.views + other.views,
         )
 
     def stored(self) -> Stored:
         stored = Stored(
             {"typical_length": self.typical_length},
-            {"class_counts": self.class_counts, "tag_counts": self.tag_counts},
+            {"class_counts": self.class_counts, "tag_counts": self.tag_counts, "views": self.views},
         )
         stored.nest("coefficients", Stored({}, self.coefficients._asdict()))
         stored.nest("offsets", Stored({}, self.offsets._asdict()))
@@ -191,4 +206,5 @@ class History:
             numbers("tag_counts", len(classes), 2, low=0),
             Outcomes.restored(stored.part("outcomes"), len(classes)),
             stored.number("typical_length"),
+            numbers("views", 2, 2, low=0) if "views" in stored.arrays else np.zeros((2, 2)),
         )

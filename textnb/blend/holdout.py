@@ -18,6 +18,9 @@ _CLASSES_WITH_OFFSETS, _TAGS_WITH_OFFSETS = 20, 128
 # A record keeps the scores of those, of its own classes, and of this many likeliest others.
 _CANDIDATES = 12
 _TYPICALITY_POWER = 4
+# The repeats of a text with this many tokens count for half, and of longer ones for ever less.
+# Those are recognised anyway and often copied by accident, and tuning for them harms new texts.
+_SHORT_TEXT = 8
 # The log prior of a class that cannot be the answer.
 IMPOSSIBLE = -60.0
 
@@ -35,6 +38,8 @@ class Scores(NamedTuple):
     length: Array
     known_share: Array
     weights: Array  # about one on average
+    # (records, 2): their weights among texts never seen, and among texts like these
+    views: Array
 
 
 def held_out_scores(
@@ -47,15 +52,15 @@ def held_out_scores(
     if not sample.batches:
         return None
     (records,), sources = sample.batches, tally.statistic.by_name
-    groups = np.arange(records.size)
+    groups = None
     for name, source in sources.items():
         if (copies := source.near_copies(records.encoded[name])) is not None:
             groups = copies
-    records, folds = sample_folds(records, groups, tally.class_counts)
+    base, typicality = _sampling_prior(tally, sample, records.targets)
+    records, folds, weights = sample_folds(records, groups, tally.class_counts)
     targets = records.targets
-    base, typicality = _sampling_prior(tally, sample, targets)
     most_labels, chances = int(targets.rows().lengths.max()), sample.chances(records)
-    weights = targets.row_weights() / tally.unit / chances * chances.mean() * typicality
+    weights = weights / tally.unit / chances[:, None] * chances.mean() * typicality
     encoded = tally.statistic.completed(records.encoded, records.keys)
     streams = [
         source.held_out(encoded[name], targets, folds, tally.unit)
@@ -70,7 +75,9 @@ def held_out_scores(
         chosen = candidates(tally, summed.scores, truth, base, coefficients, most_labels)
         about = (np.broadcast_to(field, len(fold)) for field in summed[1:])
         learnable = tally.multilabel | ~(truth & emptied).any(axis=1)
-        blocks.append((*chosen, learnable, *about, weights[fold]))
+        as_new, as_repeat, _ = weights[fold].T
+        counted = as_new + as_repeat / (1 + (summed.length / _SHORT_TEXT) ** 4)
+        blocks.append((*chosen, learnable, *about, counted, weights[fold, ::2]))
     return Scores(*map(np.concatenate, zip(*blocks, strict=True)))
 
 

@@ -31,6 +31,11 @@ def _report(parser: ArgumentParser) -> None:
     parser.add_argument("--report", metavar="FILE.html", help="also write a page with plots")
 
 
+def _group(parser: ArgumentParser) -> None:
+    explained = "keep records with one value here in one fold; the column is not learned from"
+    parser.add_argument("--group", type=values.words, metavar="COLUMN", help=explained)
+
+
 def _train(parser: ArgumentParser) -> None:
     _data(parser)
     _new_model(parser)
@@ -100,6 +105,12 @@ def _crossval(parser: ArgumentParser) -> None:
     _data(parser)
     parser.add_argument("--folds", type=values.whole, default=5, metavar="N", help="default 5")
     parser.add_argument("--seed", type=int, default=0, help="deals other folds (default 0)")
+    _group(parser)
+    parser.add_argument(
+        "--ordered",
+        action="store_true",
+        help="the records run from earliest to latest; test only on later ones than were learned",
+    )
     _report(parser)
     options.reading(parser)
     options.modelling(parser)
@@ -109,6 +120,7 @@ def _crossval(parser: ArgumentParser) -> None:
 def _suspects(parser: ArgumentParser) -> None:
     _data(parser)
     _top(parser, 20, "records at most")
+    _group(parser)
     options.reading(parser)
     options.modelling(parser)
 
@@ -279,7 +291,7 @@ COMMANDS = {
         "evaluate",
         _crossval,
         "estimate accuracy when there is no test set",
-        ["crossval reviews.csv --folds 10"],
+        ["crossval reviews.csv --folds 10", "crossval tickets.csv --group customer"],
     ),
     "suspects": Command(
         "evaluate",

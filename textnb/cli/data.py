@@ -39,6 +39,7 @@ def open_examples(args: Namespace, paths: list[str] | Reader, **options: Any) ->
         split_labels=args.split_labels,
         decimal=args.decimal,
         weight=getattr(args, "weight", None),
+        group=getattr(args, "group", None),
         **options,
     )
 

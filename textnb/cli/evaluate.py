@@ -29,16 +29,26 @@ def run_eval(args: Namespace) -> None:
 
 
 def run_crossval(args: Namespace) -> None:
+    if args.ordered and args.group is not None:
+        raise UsageError("--ordered follows the rows, and cannot keep a --group together; drop one")
     _check_report(args, [*args.data, *filter(None, [args.stop_words])])
     model, data, classes = _model_and_data(args)
     model.set_params(priors=priors_asked(args, classes), threshold=args.threshold)
-    result = cross_validate(model, data.inputs, data.labels, args.folds, args.seed)
+    result = cross_validate(
+        model,
+        data.inputs,
+        data.labels,
+        args.folds,
+        args.seed,
+        groups=data.groups or None,
+        ordered=args.ordered,
+    )
     _show(args, result, None, "Cross-validation")
 
 
 def run_suspects(args: Namespace) -> None:
     model, data, _ = _model_and_data(args)
-    found = suspect_labels(model, data.inputs, data.labels, args.top)
+    found = suspect_labels(model, data.inputs, data.labels, args.top, groups=data.groups or None)
     places: list[dict[str, Any]] = [
         {"file": data.files[one.index], "line": data.lines[one.index]} for one in found
     ]

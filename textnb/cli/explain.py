@@ -29,10 +29,13 @@ _SIGNS = {
 def held_out_line(facts: dict[str, Any]) -> str:
     if facts["held_out_accuracy"] is None or facts["multilabel"]:
         return ""
-    return (
-        f"held-out accuracy {facts['held_out_accuracy']:.1%} "
-        f"(always the commonest class: {facts['majority_baseline']:.1%})"
-    )
+    figures = f"{facts['held_out_accuracy']:.1%}"
+    if (alike := facts["accuracy_with_repeats"]) is not None:
+        figures = (
+            f"{alike:.1%} on texts like these, many of which repeat; {figures} on texts never seen"
+        )
+    baseline = f"always the commonest class: {facts['majority_baseline']:.1%}"
+    return f"held-out accuracy {figures} ({baseline})"
 
 
 def run_inspect(args: Namespace) -> None:

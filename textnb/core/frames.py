@@ -74,6 +74,13 @@ def take_rows(data: Any, rows: Array) -> Any:
     return data[rows].to_native() if _is_wrapped(data) else getattr(data, "iloc", data)[rows]
 
 
+def without_column(frame: Any, name: str) -> Any:
+    """Return an opened frame less one column, in its own library."""
+    if _is_pandas(frame):
+        return frame.loc[:, frame.columns.astype(str) != name]
+    return frame.drop(name).to_native()
+
+
 def is_frame_or_column(data: Any) -> bool:
     """Tell whether what `opened` returned is a data frame or one of its columns."""
     return _is_pandas(data) or _is_wrapped(data)

@@ -1,6 +1,6 @@
 """Predicting every document with a model that has seen neither it nor a copy of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
@@ -9,24 +9,30 @@ from typing import Any
 
 import numpy as np
 
+from textnb.blend.folds import many_repeat
 from textnb.core.classifier import Classifier
 from textnb.core.csr import Array
 from textnb.core.estimator import check_whole
+from textnb.core.frames import Frame, is_frame, opened, without_column
 from textnb.core.labels import (
     Label,
     class_shares,
 )
 from textnb.core.targets import Targets
 from textnb.core.validation import CellError
-from textnb.evaluation.folds import assign_folds, named_groups, text_groups
+from textnb.evaluation.folds import assign_folds, design_effect, named_groups, text_groups
 from textnb.evaluation.inputs import LabelledInputs, input_kind
 from textnb.evaluation.results import Evaluation, Mistake
 from textnb.evaluation.scoring import ProbabilisticClassifier, check_model
 from textnb.evaluation.totals import RunningTotals
+from textnb.io.batch import listing
+from textnb.io.errors import OptionError, option
 from textnb.tables.cells import is_blank
 from textnb.tables.classifier import TableClassifier
 from textnb.text.classifier import TextClassifier
 from textnb.text.encoder.embedding import Remembering
+
+_Split = tuple[Array, Array]  # the rows to learn, and those to judge
 
 
 def cross_validate(
@@ -37,42 +43,39 @@ def cross_validate(
     seed: int = 0,
     *,
     groups: Any = None,
+    ordered: bool = False,
     mistakes: int = 20,
 ) -> Evaluation:
     """Train fresh models with `model`'s settings, and pool their predictions for held-out folds.
 
-    Copies and near copies of a text share a fold. `groups`, a name for each input such as its
-    author, says instead which inputs do.
+    Copies and near copies of a text share a fold. If there are many, each distinct text is judged
+    once, and the result's `with_repeats` is for texts like these, whose copies may be known.
+
+    groups: says instead which inputs share a fold: a name for each, such as its author, or a
+        column of `X`, which is then not learned from.
+    ordered: the inputs run from earliest to latest; judge each fold by a model of those before it.
     """
-    check_model(model)
-    folds, seed = check_whole("folds", folds, 2), check_whole("seed", seed, 0)
-    totals = RunningTotals(check_whole("mistakes", mistakes, 0))
-    data = LabelledInputs.of(model, X, y)
-    labels = data.labels
-    targets = Targets.of_labels_or_tags(labels)
-    classes = targets.classes
-    if len(classes) < (1 if targets.multilabel else 2):
-        found = f"only {classes[0]!r}" if classes else "none"
-        raise ValueError(f"cross-validation needs two classes or more, and the labels have {found}")
-    members, untrained = targets.rows(), _cloner(model, data, classes)
-    leaders = _copies(untrained(), data) if groups is None else named_groups(groups, len(labels))
-    if not leaders.any():
-        raise ValueError(
-            "all the inputs are near copies of each other, or in one group, so none can be held "
-            "out; add different ones, or give each its own group with groups=range(len(y))"
-        )
-    dealt = assign_folds(members, leaders, min(folds, len(labels)), seed)
-    accuracies = []
-    for fold in range(dealt.max() + 1):
-        learned, held = np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)
-        fresh, before = untrained(), totals.right
-        with _numbered(learned):
-            _train(fresh, data.take(learned), members.take(learned).indices)
-        with _numbered(held):
-            totals.add(fresh, data.take(held), held)
-        accuracies.append((totals.right - before) / len(held))
-    copies = np.count_nonzero(leaders != np.arange(len(labels))) if groups is None else 0
-    return replace(totals.result(), fold_accuracies=accuracies, copies=int(copies))
+    if ordered and groups is not None:
+        raise ValueError("ordered folds follow the rows, and cannot keep groups together; drop one")
+    if isinstance(groups, str):
+        model, X, groups = _without_column(model, X, groups)
+    task = _Task(model, X, y, folds, seed, mistakes)
+    rows = np.arange(len(task.data.labels))
+    if ordered:
+        first, *later = np.array_split(rows, min(task.folds + 1, len(rows)))
+        result = task.judged((rows[: held[0]], held) for held in later)[0]
+        return replace(result, only_learned=len(first))
+    leaders = task.leaders(groups)
+    splits, is_first = task.splits(leaders), leaders == rows
+    distinct = int(np.count_nonzero(is_first))
+    if groups is not None:
+        result, right = task.judged(splits)
+        return replace(result, groups=distinct, design_effect=design_effect(right, leaders))
+    with_repeats = None
+    if many_repeat(distinct, len(rows)):
+        with_repeats = task.judged(task.splits(rows))[0]
+        splits = ((learned, held[is_first[held]]) for learned, held in splits)
+    return replace(task.judged(splits)[0], copies=len(rows) - distinct, with_repeats=with_repeats)
 
 
 def suspect_labels(
@@ -86,9 +89,81 @@ def suspect_labels(
     groups: Any = None,
 ) -> list[Mistake]:
     """Return up to `top` inputs whose out-of-fold scores contradict their labels, worst first."""
-    top = check_whole("top", top, 1)
-    found = cross_validate(model, X, y, folds, seed, groups=groups, mistakes=top).mistakes
+    if isinstance(groups, str):
+        model, X, groups = _without_column(model, X, groups)
+    task = _Task(model, X, y, folds, seed, check_whole("top", top, 1))
+    found = task.judged(task.splits(task.leaders(groups)))[0].mistakes
     return [m for m in found if m.suggested_probability > m.given_probability]
+
+
+class _Task:
+    """A model's settings and labelled inputs, checked, to be split in one way or another."""
+
+    def __init__(
+        self, model: ProbabilisticClassifier, X: Any, y: Any, folds: int, seed: int, mistakes: int
+    ) -> None:
+        check_model(model)
+        self.folds, self._seed = check_whole("folds", folds, 2), check_whole("seed", seed, 0)
+        self._mistakes = check_whole("mistakes", mistakes, 0)
+        self.data = LabelledInputs.of(model, X, y)
+        targets = Targets.of_labels_or_tags(self.data.labels)
+        classes = targets.classes
+        if len(classes) < (1 if targets.multilabel else 2):
+            found = f"only {classes[0]!r}" if classes else "none"
+            raise ValueError(
+                f"cross-validation needs two classes or more, and the labels have {found}"
+            )
+        self._members, self._untrained = targets.rows(), _cloner(model, self.data, classes)
+
+    def leaders(self, groups: Any) -> Array:
+        """Return, for each input, the first of its group or else of its near copies."""
+        if groups is None:
+            leaders = _copies(self._untrained(), self.data)
+        else:
+            leaders = named_groups(groups, len(self.data.labels))
+        if not leaders.any():
+            raise OptionError(
+                "all the inputs are near copies of each other, or in one group, so none can be "
+                "held out; add different ones, or pass ",
+                option("ordered", True),
+                " to test on later rows",
+            )
+        return leaders
+
+    def splits(self, leaders: Array) -> Iterator[_Split]:
+        dealt = assign_folds(self._members, leaders, min(self.folds, len(leaders)), self._seed)
+        for fold in range(dealt.max() + 1):
+            yield np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)
+
+    def judged(self, splits: Iterable[_Split]) -> tuple[Evaluation, Array]:
+        """Return the pooled figures, and which inputs were answered rightly."""
+        totals, accuracies = RunningTotals(self._mistakes), []
+        right = np.zeros(len(self.data.labels), bool)
+        for learned, held in splits:
+            fresh = self._untrained()
+            with _numbered(learned):
+                _train(fresh, self.data.take(learned), self._members.take(learned).indices)
+            with _numbered(held):
+                right[held] = totals.add(fresh, self.data.take(held), held).right
+            accuracies.append(float(right[held].mean()))
+        return replace(totals.result(), fold_accuracies=accuracies), right
+
+
+def _without_column(
+    model: ProbabilisticClassifier, X: Any, name: str
+) -> tuple[ProbabilisticClassifier, Any, Any]:
+    """Return the model and the table without a column, and that column."""
+    frame = Frame(X)
+    if (found := frame.find(name)) is None:
+        raise ValueError(f"groups names no column of X; choose one of {listing(frame.columns)}")
+    if isinstance(model, TableClassifier) and model.types:
+        types = {k: kind for k, kind in model.types.items() if frame.find(str(k)) != found}
+        model = type(model)(**model.get_params()).set_params(types=types)
+    if is_frame(view := opened(X)):
+        return model, without_column(view, found), frame[found]
+    rest = {other: cells for other, cells in frame.columns.items() if other != found}
+    is_one_text = input_kind(model) == "text" and len(rest) == 1
+    return model, rest.popitem()[1] if is_one_text else rest, frame[found]
 
 
 def _cloner(model: object, data: LabelledInputs, classes: list[Label]) -> Callable[[], Any]:

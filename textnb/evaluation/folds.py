@@ -11,6 +11,7 @@ from textnb.core.csr import Array, Rows
 from textnb.core.labels import one_column
 from textnb.core.targets import check_one_label_each
 from textnb.core.threads import in_threads
+from textnb.io.batch import is_missing
 from textnb.text.chunks import chunks
 from textnb.text.terms import TermFinder
 from textnb.text.tokenizer import Tokenizer
@@ -30,10 +31,21 @@ def text_groups(texts: list[str], tokenizer: Tokenizer | None) -> Array:
 
 
 def named_groups(names: Any, documents: int) -> Array:
-    """Return, for each document, the first that has the same name."""
-    codes = coded(list(one_column(names, "groups"))).codes
+    """Return, for each document, the first that has the same name. One with none stands alone."""
+    distinct, codes = coded(list(one_column(names, "groups")))
     check_one_label_each(documents, len(codes), per="group")
-    return _firsts(codes)
+    is_nameless = np.array([is_missing(name) or name == "" for name in distinct], bool)
+    return np.where(is_nameless[codes], np.arange(documents), _firsts(codes))
+
+
+def design_effect(right: Array, groups: Array) -> float:
+    """Return how many times the accuracy's variance is that of independent documents (Kish)."""
+    sizes, errors = np.bincount(groups), right - right.mean()
+    if not errors.any():  # With nothing to measure it on, assume that groups fare alike throughout.
+        return float(sizes @ sizes / len(groups))
+    count = np.count_nonzero(sizes)
+    between = (np.bincount(groups, errors) ** 2).sum() * count / (count - 1)
+    return max(float(between / (errors @ errors) * (len(groups) - 1) / len(groups)), 1.0)
 
 
 def _firsts(codes: Array) -> Array:

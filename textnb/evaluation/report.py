@@ -12,6 +12,7 @@ from textnb.evaluation.results import (
     Evaluation,
     headlines,
     percent,
+    repeats_note,
     scope,
     shortened,
     unseen_warning,
@@ -61,7 +62,8 @@ def report_html(result: Evaluation, model: object = None, title: str = "Evaluati
             "Mistakes": _mistakes(result, model),
         }
     sections = {name: section for name, section in sections.items() if section}
-    warning = unseen_warning(result)
+    repeats = repeats_note(result)
+    warnings = repeats and f"{repeats} This page is about texts never seen.", unseen_warning(result)
     figures = (
         tag("div", tag("dt", name), tag("dd", tag("b", value), tag("small", note)))
         for name, value, note in headlines(result)
@@ -71,7 +73,7 @@ def report_html(result: Evaluation, model: object = None, title: str = "Evaluati
         tag("h1", title),
         _note(scope(result), "" if model is None else f" · {shortened(repr(model), 200)}"),
         tag("nav", *(tag("a", name, href=f"#{name.lower()}") for name in sections)),
-        tag("p", warning, kind="warning") if warning else "",
+        *(tag("p", warning, kind="warning") for warning in warnings if warning),
         tag("dl", *figures),
         *(tag("section", section, id=name.lower()) for name, section in sections.items()),
     )

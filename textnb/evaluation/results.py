@@ -22,6 +22,7 @@ _MATRIX_CLASSES = 12
 _CONFUSIONS = 10
 # difflib's ratio from which a label may be a misspelt class. It takes quadratic time in the length.
 _SIMILAR, _COMPARED_CHARACTERS = 0.8, 200
+_LIKE_THESE, _NEVER_SEEN = "texts like these", "texts never seen"
 
 
 class ClassScores(NamedTuple):
@@ -100,6 +101,11 @@ class Evaluation:
     mistakes: list[Mistake]  # the most confident, in order
     fold_accuracies: list[float] = field(default_factory=list)
     copies: int = 0  # documents that were kept in the fold of an earlier one
+    # If there are many of those: for texts like these, as this is for texts never seen.
+    with_repeats: "Evaluation | None" = None
+    groups: int = 0  # that the caller named
+    design_effect: float = 1.0  # how many documents of one group are worth an independent one
+    only_learned: int = 0  # the earliest documents, which ordered folds do not judge
 
     @property
     def labels(self) -> list[Label]:
@@ -108,7 +114,7 @@ class Evaluation:
     @property
     def accuracy_interval(self) -> tuple[float, float]:
         """The 95% Wilson interval."""
-        k = Z_95**2 / self.documents
+        k = Z_95**2 * self.design_effect / self.documents
         spread = math.sqrt(k * (self.accuracy * (1 - self.accuracy) + k / 4))
         low, high = ((self.accuracy + k / 2 + side * spread) / (1 + k) for side in (-1, 1))
         # At the ends, rounding would leave the accuracy itself outside.
@@ -138,6 +144,7 @@ class Evaluation:
         """Return the results as JSON can hold them. Labels are values, so they keep their types."""
         return {f.name: getattr(self, f.name) for f in fields(self)} | {
             "accuracy_interval": list(self.accuracy_interval),
+            "with_repeats": self.with_repeats and self.with_repeats.to_dict(),
             "unseen_labels": [
                 {"label": label, "documents": count} for label, count in self.unseen_labels.items()
             ],
@@ -155,7 +162,13 @@ class Evaluation:
 
     def to_terminal(self, classes: int | None = 25) -> str:
         """Of more than `classes` classes, list those with most mistakes; None lists all."""
-        return _summary(self, classes)
+        if not self.with_repeats:
+            return _summary(self, classes)
+        results = {_LIKE_THESE: self.with_repeats, _NEVER_SEEN: self}
+        sections = (
+            f"== {name.capitalize()} ==\n{_summary(r, classes)}" for name, r in results.items()
+        )
+        return "\n\n".join([*sections, repeats_note(self)])
 
     def __repr__(self) -> str:
         return self.to_terminal()
@@ -195,9 +208,27 @@ def scope(result: Evaluation) -> str:
     parts = [counted(result.documents, "document"), counted(len(result.per_class), kind)]
     if result.fold_accuracies:
         parts.append(f"cross-validated in {len(result.fold_accuracies)} folds")
-    if result.copies:
+    if result.with_repeats:
+        parts.append(f"{result.copies:,} more learned but not judged, being copies")
+    elif result.copies:
         parts.append(f"{result.copies:,} kept in the fold of a copy")
+    if result.groups:
+        parts.append(f"{counted(result.groups, 'group')} kept whole")
+    if result.only_learned:
+        parts.append(
+            f"each by a model of earlier rows; the first {result.only_learned:,} not judged"
+        )
     return ", ".join(parts)
+
+
+def repeats_note(result: Evaluation) -> str:
+    if not (alike := result.with_repeats):
+        return ""
+    return (
+        f"{result.copies:,} of {alike.documents:,} documents repeat another, so there are two "
+        f"figures.\nAccuracy is {percent(alike.accuracy)} on {_LIKE_THESE}, repeats included, and "
+        f"{percent(result.accuracy)} on {_NEVER_SEEN}."
+    )
 
 
 def headlines(result: Evaluation) -> list[Headline]:
@@ -246,7 +277,9 @@ def unseen_warning(result: Evaluation) -> str:
     if len(unseen) > _NAMED_UNSEEN:
         named += f" and {len(unseen) - _NAMED_UNSEEN:,} more"
     cause = ""
-    if result.fold_accuracies:
+    if result.only_learned:
+        cause = " No earlier fold had such a label; check that the rows are not sorted by label."
+    elif result.fold_accuracies:
         cause = " All the examples of such a label fell in one fold; it needs more."
     share = f"{result.unseen_documents:,} of {counted(result.documents, 'document')}"
     verb = "has a label that was" if result.unseen_documents == 1 else "have labels that were"

@@ -7,7 +7,15 @@ from itertools import accumulate
 from operator import length_hint
 from typing import Any, NamedTuple
 
-from textnb.io.batch import ERRORS_KEPT, ReadError, RecordBatch, is_missing, joined_texts, listing
+from textnb.io.batch import (
+    ERRORS_KEPT,
+    ReadError,
+    RecordBatch,
+    fold,
+    is_missing,
+    joined_texts,
+    listing,
+)
 from textnb.io.errors import Message, option
 from textnb.io.guess.columns import ColumnFinder, as_list
 from textnb.io.guess.hints import layout_hint, wrapper_hint
@@ -88,6 +96,7 @@ class Examples:
     text, label: columns by name, or by position from 1; several texts are joined by line feeds.
         Several labels are columns of 0 and 1, whose names are the tags.
     weight: the column that says how much each record counts.
+    group: a column that only says which records belong together.
     table: give every column but the label, instead of texts.
     labelled: False when predicting.
     trained_on: the `columns` of the examples that a model learned from, to be preferred here.
@@ -104,6 +113,7 @@ class Examples:
         label: Columns = None,
         *,
         weight: str | None = None,
+        group: str | None = None,
         table: bool = False,
         labelled: bool = True,
         trained_on: Mapping[str, Any] | None = None,
@@ -116,11 +126,12 @@ class Examples:
         self._labelled, self._decimal = labelled, decimal
         self._text, self._label = as_list(text), as_list(label)
         self._weight = None if weight is None else str(weight)
+        self._group, self._group_name = group, ""
         old = self._trained_on = dict(trained_on or {})
         separator = old.get("split_labels") if split_labels is None else split_labels
         self.labels = LabelMatcher(classes, separator, multilabel)
         labels = [*self._label, *as_list(old.get("label"))]
-        wanted = [*self._text, *labels, self._weight, *old.get("text", ())]
+        wanted = [*self._text, *labels, self._weight, group, *old.get("text", ())]
         names = [name for name in (*wanted, *old.get("names", ())) if name and not name.isdecimal()]
         # A folder's records have a column "file", which may be the label that was asked for.
         needs_labels = labelled and not table and "file" not in labels
@@ -171,6 +182,11 @@ class Examples:
         part.beside = [labels, weights or [], *(inputs.values() if self.is_table else [inputs])]
         return part
 
+    def groups(self, batch: RecordBatch) -> list[str]:
+        """Return the latest batch's groups, in one spelling; none without `group`."""
+        cells = batch.column(self._group_name) if self._group_name else []
+        return ["" if is_missing(cell) else fold(str(cell)) for cell in cells]
+
     def reject(self, part: ExampleBatch, problems: dict[int, str]) -> None:
         """Treat rows of a table that a model has refused as bad records, changing `part`."""
         batch, earlier = part.batch, part.batch.problems
@@ -212,8 +228,8 @@ class Examples:
                 details[-1] = Message(details[-1], self._unused_note())
         if self.columns and self._labelled:
             details += [f"label {listing(as_list(self.columns['label']), 8)}", *self.labels.notes()]
-        if "weight" in self.columns:
-            details.append(f"weight {listing([self.columns['weight']])}")
+        roles = (role for role in ("weight", "group") if role in self.columns)
+        details += [f"{role} {listing([self.columns[role]])}" for role in roles]
         return self.reader.summary(*details)
 
     def _unused_note(self) -> str:
@@ -247,6 +263,11 @@ class Examples:
             self._weight_name = finder.named(self._weight, option("weight"))
             if self._weight_name in (*texts, *labels):
                 raise ReadError(f"{self._weight_name!r} cannot be both weight and text or label")
+        if self._group is not None:
+            self._group_name = finder.named(self._group, option("group"))
+            if self._group_name in labels:
+                raise ReadError(f"{self._group_name!r} cannot be both group and label; drop one")
+            finder.set_aside([self._group_name])
         finder.set_aside([self._weight_name or finder.remembered(self._trained_on.get("weight"))])
         if not (texts or self.is_table):
             texts = finder.texts(labels)
@@ -270,12 +291,14 @@ class Examples:
             self.columns |= {"names": batch.names, "named": batch.named}
             if self._weight_name:
                 self.columns["weight"] = self._weight_name
+            if self._group_name:
+                self.columns["group"] = self._group_name
             if self.labels.separator:
                 self.columns["split_labels"] = self.labels.separator
 
     def _table_names(self) -> list[str]:
         old = self._trained_on or self.columns
-        others = (*as_list(old.get("label")), old.get("weight"))
+        others = (*as_list(old.get("label")), old.get("weight"), old.get("group"))
         return [name for name in old.get("names", ()) if name not in others]
 
     def _match_table(self, finder: ColumnFinder, labels: list[str]) -> dict[str, str]:

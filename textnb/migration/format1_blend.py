@@ -52,9 +52,8 @@ def with_text_blend(new: Stored, old: Stored, kind: type[TextSource]) -> Stored:
         base = np.log(np.maximum(weights @ truth / weights.sum(), 1e-20))
         chosen = candidates(tally, parts, truth, base, coefficients, 1)
         zeros = np.zeros(len(parts))
-        return Scores._make(
-            [*chosen, zeros == 0, coverage(known.astype(float)), zeros + words, zeros, weights]
-        )
+        about = zeros == 0, coverage(known.astype(float)), zeros + words, zeros
+        return Scores._make([*chosen, *about, weights, np.outer(weights, [1, 1])])
 
     return _with_blend(new, *calibrated(tally, held_out, History.empty()))
 
