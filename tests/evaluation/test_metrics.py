@@ -247,3 +247,14 @@ def test_evaluating_imports_no_optional_package():
         "print(sorted({'sklearn', 'matplotlib', 'pandas'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_the_summary_lists_thresholds_that_do_what_it_says(make_texts):
+    model, data = TextClassifier().fit(*make_texts(300)), make_texts(600, seed=1)
+    table = next(part for part in str(evaluate(model, *data)).split("\n\n") if "answered" in part)
+    rows = [line.split() for line in table.splitlines()[1:]]
+    assert len(rows) > 4
+    for threshold, answered, accuracy in rows:
+        model.threshold = None if threshold == "none" else float(threshold)
+        result = evaluate(model, *data)
+        assert (answered, accuracy) == (f"{1 - result.unsure:.1%}", f"{result.sure_accuracy:.1%}")

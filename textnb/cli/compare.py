@@ -5,9 +5,8 @@ from contextlib import ExitStack
 
 from textnb.cli.console import UsageError, as_json, note, prepare_to_commit
 from textnb.cli.data import examples_for, open_reader
-from textnb.cli.models import open_model
+from textnb.cli.models import DataModel, open_model
 from textnb.cli.paths import check_output
-from textnb.core.classifier import Classifier
 from textnb.evaluation.comparison import Comparer, Disagreement
 from textnb.evaluation.inputs import LabelledInputs
 from textnb.io.batch import RecordBatch, listing
@@ -55,7 +54,7 @@ def run_compare(args: Namespace) -> None:
         note(args, f"wrote {args.output}")
 
 
-def _examples(args: Namespace, first: Classifier, second: Classifier) -> tuple[Examples, Examples]:
+def _examples(args: Namespace, first: DataModel, second: DataModel) -> tuple[Examples, Examples]:
     """Read the data once, which is all that a pipe allows, with each model's own columns."""
     if first.multilabel_ != second.multilabel_:
         raise ValueError("one model gives tags and the other one label; compare two of a kind")
@@ -74,7 +73,7 @@ def _examples(args: Namespace, first: Classifier, second: Classifier) -> tuple[E
     return ours, theirs
 
 
-def _drop_refused(model: Classifier, examples: Examples, part: ExampleBatch) -> None:
+def _drop_refused(model: DataModel, examples: Examples, part: ExampleBatch) -> None:
     """Find the rows that a table model refuses before either model's answers are counted."""
     if examples.is_table:
         on_usable_rows(lambda inputs, _: model.predict(inputs), examples, part)

@@ -5,7 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from textnb.cli.console import UsageError, note
-from textnb.cli.models import check_model_options, new_model
+from textnb.cli.models import DataModel, check_model_options, new_model
 from textnb.io.examples import Examples
 from textnb.io.guess.columns import ColumnFinder
 from textnb.io.reader import Reader, read
@@ -44,7 +44,7 @@ def open_examples(args: Namespace, paths: list[str] | Reader, **options: Any) ->
     )
 
 
-def examples_and_new_model(args: Namespace) -> tuple[Examples, Any]:
+def examples_and_new_model(args: Namespace) -> tuple[Examples, DataModel]:
     check_model_options(args)
     multilabel = False if args.table else args.multi_label
     examples = open_examples(args, args.data, table=args.table, multilabel=multilabel)
@@ -57,14 +57,14 @@ def unlabelled_examples(args: Namespace, labelled: Examples) -> Examples:
     return reader.examples(labelled=False, trained_on=labelled.columns)
 
 
-def examples_for(model: Any, args: Namespace, paths: list[str] | Reader) -> Examples:
+def examples_for(model: DataModel, args: Namespace, paths: list[str] | Reader) -> Examples:
     """Open files as a trained model needs them: its columns, its classes, its kind of labels."""
     table, trained_on = model.input_kind == "table", model.trained_on
     if table and args.text:
         raise UsageError("a table model finds its columns by name; leave out --text")
     if args.split_labels and not model.multilabel_:
         raise UsageError("this model gives one label to each record; leave out --split-labels")
-    if table and not trained_on:
+    if model.input_kind == "table" and not trained_on:
         trained_on = {"names": list(model.column_types_)}
     return open_examples(
         args,

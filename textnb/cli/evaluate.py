@@ -6,8 +6,10 @@ from typing import Any
 
 from textnb.cli.console import UsageError, as_json, note, prepare_to_commit
 from textnb.cli.data import examples_and_new_model, examples_for
-from textnb.cli.models import decide_as_asked, open_model, priors_asked
+from textnb.cli.models import DataModel, decide_as_asked, open_model, priors_asked
 from textnb.cli.paths import check_output
+from textnb.core.classifier import Classifier
+from textnb.core.labels import Label
 from textnb.evaluation.crossval import cross_validate, suspect_labels
 from textnb.evaluation.metrics import Evaluator
 from textnb.evaluation.results import Evaluation, quoted, shortened
@@ -66,9 +68,9 @@ def run_suspects(args: Namespace) -> None:
         print(aligned(rows, left=5))
 
 
-def _model_and_data(args: Namespace) -> tuple[Any, Dataset, list[Any]]:
+def _model_and_data(args: Namespace) -> tuple[DataModel, Dataset, list[Label]]:
     examples, model = examples_and_new_model(args)
-    data = read_all(examples, model.types if args.table else None)
+    data = read_all(examples, model.types if model.input_kind == "table" else None)
     note(args, examples.summary())
     return model, data, examples.labels.classes
 
@@ -81,7 +83,7 @@ def _check_report(args: Namespace, inputs: list[str]) -> None:
         require("matplotlib", "plot", "--report")
 
 
-def _show(args: Namespace, result: Evaluation, model: Any, title: str) -> None:
+def _show(args: Namespace, result: Evaluation, model: Classifier | None, title: str) -> None:
     shown = as_json(result.to_dict(), indent=2) if args.json else result.to_terminal()
     if not args.report:
         print(shown)

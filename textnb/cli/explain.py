@@ -105,8 +105,9 @@ def run_explain(args: Namespace) -> None:
     words = args.words
     if words == ["-"]:
         words = [sys.stdin.buffer.read().decode(errors="replace").rstrip("\r\n")]
-    is_table = model.input_kind == "table"
-    subject = _row(words, list(model.column_types_)) if is_table else " ".join(words)
+    subject: Any = " ".join(words)
+    if model.input_kind == "table":
+        subject = _row(words, list(model.column_types_))
     explanation = model.explain(subject, label, against)
     if args.json:
         fields = ("label", "against", "probability", "score", "baseline")

@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import textnb
 from textnb.cli.console import UsageError
@@ -14,26 +14,33 @@ from textnb.io.labels import LabelMatcher, class_named
 from textnb.io.reader import read
 from textnb.loading import restored
 
+if TYPE_CHECKING:
+    from textnb.tables.classifier import TableClassifier
+    from textnb.text.classifier import TextClassifier
+
+# What the commands work on. A command imports only the kind that it meets.
+DataModel: TypeAlias = "TextClassifier | TableClassifier"
+
 _TEXT_OPTIONS = ("ngrams", "binary", "max_terms", "encoder")
 _TOKENIZER_OPTIONS = ("pattern", "stop_words", "keep_case", "char_ngrams", "segmenter")
 _TAG_OPTIONS = ("multi_label", "split_labels")
 
 
-def open_model(path: str) -> Any:
+def open_model(path: str) -> DataModel:
     """Load a model for text or for tables."""
     model = restored(path)
     if model.input_kind not in ("text", "table"):
         kind = type(model).__name__
         remedy = "`textnb mail`" if model.input_kind == "mail" else "textnb.load in Python"
         raise ValueError(f"{path} holds a {kind}, not a model of texts or tables; use {remedy}")
-    return model
+    return cast(DataModel, model)
 
 
 def _given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
-def new_model(args: Namespace, columns: ColumnFinder) -> Any:
+def new_model(args: Namespace, columns: ColumnFinder) -> DataModel:
     """Return an untrained model, without the options that `decide_as_asked` sets."""
     if args.table:
         types = {columns.named(name, option("text")): "text" for name in args.text or ()}
@@ -95,7 +102,7 @@ def relabelling_asked(args: Namespace, classes: list[Label]) -> dict[Label, Labe
     return dict(zip(names, labels, strict=True))
 
 
-def decide_as_asked(model: Any, args: Namespace) -> Any:
+def decide_as_asked(model: DataModel, args: Namespace) -> DataModel:
     """Give a trained model the --priors and --threshold, if there are any."""
     if args.threshold is not None:
         model.threshold = args.threshold

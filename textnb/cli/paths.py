@@ -6,11 +6,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from textnb.cli.console import UsageError, prepare_to_commit
 from textnb.io import modelfile
 from textnb.io.atomic import check_writable, descriptor_of, locked
+
+if TYPE_CHECKING:
+    from textnb.core.classifier import Classifier
 
 _STANDARD_OUTPUT = 1
 
@@ -73,7 +76,7 @@ def turn_at(model: str) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def saving(model: Any, path: str) -> Iterator[int]:
+def saving(model: "Classifier", path: str) -> Iterator[int]:
     """Save a model once the block, which is given the file's size, has printed the result.
 
     If the result cannot be printed, the command fails with the old model in place, so that it is

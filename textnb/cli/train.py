@@ -2,13 +2,14 @@
 
 import warnings
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textnb.cli.console import UsageError, as_json, note, warn
 from textnb.cli.data import examples_and_new_model, examples_for, unlabelled_examples
 from textnb.cli.explain import held_out_line
 from textnb.cli.models import decide_as_asked, open_model, relabelling_asked
 from textnb.cli.paths import check_model_output, check_model_update, saving, turn_at
+from textnb.core.classifier import Classifier
 from textnb.inspection import describe
 from textnb.io.batch import listing
 from textnb.io.errors import OptionError, pieces_of
@@ -17,6 +18,10 @@ from textnb.io.labels import check_spelled_alike
 from textnb.io.terminal import counted
 from textnb.loading import restored
 from textnb.streaming import stream_into
+
+if TYPE_CHECKING:
+    from textnb.tables.classifier import TableClassifier
+    from textnb.text.classifier import TextClassifier
 
 
 def run_train(args: Namespace) -> None:
@@ -39,17 +44,17 @@ def run_train(args: Namespace) -> None:
     examples.reader.check_some_left()
     if not args.partial:
         model.check_trained()
-    if args.unlabelled:
+    if args.unlabelled and model.input_kind == "text":
         _learn_unlabelled(args, model, unlabelled_examples(args, examples))
     model.trained_on = examples.columns
     decide_as_asked(model, args)
-    if args.table:
+    if model.input_kind == "table":
         note(args, _types_line(model))
     with turn_at(args.output):
         _save(args, model, args.output)
 
 
-def _learn_unlabelled(args: Namespace, model: Any, pool: Examples) -> None:
+def _learn_unlabelled(args: Namespace, model: "TextClassifier", pool: Examples) -> None:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         model.fit_unlabelled(text for part in pool for text in part.inputs)
@@ -58,7 +63,7 @@ def _learn_unlabelled(args: Namespace, model: Any, pool: Examples) -> None:
         warn(f"textnb: {warning.message}")
 
 
-def _types_line(model: Any) -> str:
+def _types_line(model: "TableClassifier") -> str:
     by_type: dict[str, list[str]] = {}
     for name, kind in model.column_types_.items():
         by_type.setdefault(kind, []).append(name)
@@ -102,11 +107,11 @@ def run_relabel(args: Namespace) -> None:
         raise UsageError("there is nothing to change; give OLD=NEW, or --drop CLASS")
     check_model_update(args.model)
     with turn_at(args.model):
-        model: Any = restored(args.model)
+        model = restored(args.model)
         classes = model.classes_.tolist()
         _save(args, model.relabel(relabelling_asked(args, classes)), args.model)
     has_joined = len(model.classes_) < len(classes) - len(args.drop)
-    if has_joined and model.input_kind == "text" and model.model == "auto":
+    if has_joined and model.input_kind == "text" and model.get_params()["model"] == "auto":
         note(args, "if you have the texts, `textnb retune` fits the blend to the joined classes")
 
 
@@ -130,7 +135,7 @@ def run_prune(args: Namespace) -> None:
     with turn_at(args.output):
         model = open_model(args.model)
         if model.input_kind == "text":
-            smaller = model.prune(args.max_terms, args.max_size)
+            smaller: Classifier = model.prune(args.max_terms, args.max_size)
         elif args.max_terms or args.max_size is not None:
             raise UsageError(
                 "a table model only sheds what belongs to single rows; leave out the limit"
@@ -140,7 +145,7 @@ def run_prune(args: Namespace) -> None:
         _save(args, smaller, args.output)
 
 
-def _save(args: Namespace, model: Any, path: str) -> None:
+def _save(args: Namespace, model: Classifier, path: str) -> None:
     with saving(model, path) as size:
         facts = describe(model, path, size)
         if args.json:

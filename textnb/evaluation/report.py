@@ -9,12 +9,14 @@ from textnb.evaluation.drawing import matplotlib
 from textnb.evaluation.markup import Html, joined, table, tag
 from textnb.evaluation.mistakes import mistake_card
 from textnb.evaluation.results import (
+    TRADEOFF_HEADER,
     Evaluation,
     headlines,
     percent,
     repeats_note,
     scope,
     shortened,
+    tradeoff_rows,
     unseen_warning,
     weakest,
 )
@@ -26,7 +28,6 @@ _MATRIX_CLASSES = 80
 _LISTED_CLASSES = 100
 _CONFUSIONS = 10
 _TOP_TERMS = 8
-_THRESHOLDS = (0.5, 0.7, 0.9, 0.99)
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy" '
@@ -122,16 +123,13 @@ def _calibration(result: Evaluation) -> Html:
         _note("Under the line is too confident. A dot's size is its documents."),
         _figure(plots.plot_reliability(result), "Reliability diagram"),
     )
-    rows = []
-    for threshold in _THRESHOLDS:
-        if point := result.at_threshold(threshold):
-            rows.append([threshold, percent(point.unsure), percent(point.accuracy)])
+    rows = tradeoff_rows(result)
     unsure = tag(
         "section",
         tag("h2", "Accuracy against the share left unsure"),
         _note("What a higher threshold would buy."),
         _figure(plots.plot_unsure(result), "Accuracy against the share left unsure"),
-        table(["threshold", "unsure", "accuracy on the rest"], rows, range(3)) if rows else "",
+        table(TRADEOFF_HEADER, rows, range(3)) if rows else "",
     )
     return tag("div", reliability, unsure, kind="pair")
 

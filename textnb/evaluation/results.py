@@ -20,6 +20,9 @@ _NAMED_UNSEEN = 5
 _MATRIX_WIDTH = 100
 _MATRIX_CLASSES = 12
 _CONFUSIONS = 10
+# Thresholds are listed by the share that they answer, since models' probabilities differ so widely.
+_ANSWERED = (1, 0.95, 0.9, 0.8, 0.7, 0.5, 0.25)
+TRADEOFF_HEADER = ["threshold", "answered", "accuracy of those"]
 # difflib's ratio from which a label may be a misspelt class. It takes quadratic time in the length.
 _SIMILAR, _COMPARED_CHARACTERS = 0.8, 200
 _LIKE_THESE, _NEVER_SEEN = "texts like these", "texts never seen"
@@ -54,6 +57,10 @@ class Tradeoff(NamedTuple):
     threshold: float
     unsure: float
     accuracy: float
+
+    @property
+    def answered(self) -> float:
+        return 1 - self.unsure
 
 
 @dataclass(frozen=True)
@@ -156,7 +163,9 @@ class Evaluation:
                 for (given, predicted), count in self.confusion.items()
             ],
             "reliability": [entry._asdict() for entry in self.reliability],
-            "tradeoffs": [entry._asdict() for entry in self.tradeoffs],
+            "tradeoffs": [
+                entry._asdict() | {"answered": entry.answered} for entry in self.tradeoffs
+            ],
             "mistakes": [mistake.to_dict() for mistake in self.mistakes],
         }
 
@@ -286,6 +295,17 @@ def unseen_warning(result: Evaluation) -> str:
     return f"{share} {verb} never seen in training, which counts as wrong: {named}.{cause}"
 
 
+def tradeoff_rows(result: Evaluation) -> list[list[str]]:
+    """Return a few thresholds, as far as raising them makes the answers more accurate."""
+    shown = result.tradeoffs[:1]
+    for share in _ANSWERED if shown else ():
+        nearest = min(result.tradeoffs, key=lambda entry: abs(entry.answered - share))
+        if nearest.accuracy > shown[-1].accuracy:
+            shown.append(nearest)
+    rows = [[f"{t.threshold:.12g}", percent(t.answered), percent(t.accuracy)] for t in shown]
+    return [["none", *rows[0][1:]], *rows[1:]] if len(rows) > 1 else []
+
+
 def weakest(result: Evaluation, most: int | None) -> list[Label]:
     """Return all labels in order or, if there are more than `most`, those with most mistakes."""
     scores = result.per_class
@@ -299,6 +319,8 @@ def _summary(result: Evaluation, classes: int | None) -> str:
     figures = aligned([line[:2] for line in lines]).split("\n")
     noted = (f"{row}  {line.note}".rstrip() for row, line in zip(figures, lines, strict=True))
     parts = [scope(result), unseen_warning(result), "\n".join(noted)]
+    if rows := tradeoff_rows(result):
+        parts.append(aligned([TRADEOFF_HEADER, *rows]))
     return "\n\n".join(filter(None, [*parts, _class_table(result, classes), _confusion(result)]))
 
 

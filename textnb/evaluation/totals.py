@@ -11,6 +11,7 @@ from textnb.core.csr import Array, Rows
 from textnb.core.labels import Label, is_tag_list
 from textnb.core.probability import roc_auc
 from textnb.core.targets import Targets
+from textnb.core.tradeoff import trade_off
 from textnb.evaluation.blocks import BlockMetrics, block_metrics
 from textnb.evaluation.inputs import LabelledInputs, input_kind
 from textnb.evaluation.results import Bin, ClassScores, Evaluation, Mistake, Tradeoff
@@ -206,12 +207,16 @@ class RunningTotals:
         return roc_auc(positive, negative)
 
     def _tradeoffs(self) -> list[Tradeoff]:
-        answered, right = self._levels[:, ::-1].cumsum(axis=1)[:, ::-1]
-        # Of thresholds that leave the same documents unsure, the highest stands for all.
-        distinct = self._levels[0] > 0
-        answered, right = answered[distinct], right[distinct]
-        columns = _THRESHOLDS[distinct], 1 - answered / self.documents, right / answered
-        return list(map(Tradeoff, *(column.tolist() for column in columns)))
+        # Each level stands for its documents, so of thresholds that leave the same ones unsure
+        # only the highest is listed.
+        sizes, right = self._levels
+        curve = trade_off(
+            np.append(_THRESHOLDS, -np.inf),
+            np.append(right / np.maximum(sizes, 1), 0),
+            np.append(sizes, self.documents - sizes.sum()),
+        )
+        columns = curve.threshold, 1 - curve.answered, curve.accuracy
+        return list(map(Tradeoff, *(column[::-1].tolist() for column in columns)))
 
 
 def _targets(labels: list[Any], classes: list[Label], multilabel: bool) -> Targets:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 from zlib import crc32
 
 import numpy as np
@@ -37,7 +37,7 @@ class TableClassifier(BlendedClassifier):
     probability is below `threshold` is unsure.
     """
 
-    input_kind = "table"
+    input_kind: ClassVar[Literal["table"]] = "table"
 
     def __init__(
         self,

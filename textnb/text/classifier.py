@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class TextClassifier(Tagger):
     `priors` and `threshold` may be changed at any time, the others only before `fit`.
     """
 
-    input_kind = "text"
+    input_kind: ClassVar[Literal["text"]] = "text"
     _opened: Encoder | None = None
 
     def __init__(
