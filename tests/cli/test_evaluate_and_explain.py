@@ -118,6 +118,7 @@ def test_repeated_texts_get_both_figures(run):
         assert "100.0% on texts like these" in (out := run(command).out)
         assert "on texts never seen" in out
     assert run("crossval payees.csv --json").json()["with_repeats"]["accuracy"] == 1
+    assert run("crossval payees.csv --group text --json").json()["groups"] == 4
     assert "never seen" not in run("train spam.csv -o m.nb").out + run("crossval spam.csv").out
 
 
@@ -132,4 +133,5 @@ def test_crossval_by_group_and_on_later_rows(run):
     assert run("crossval spam.csv --ordered --json").json()["only_learned"] == 50
     assert run("crossval a.csv --ordered --group shop").status == 2
     assert "pass --group with one of" in run("crossval a.csv --group store").err
+    assert "both group and text" in run("crossval a.csv --table --group note --text note").err
     assert "both group and label" in run("crossval a.csv --group label --label label").err

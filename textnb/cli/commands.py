@@ -32,7 +32,7 @@ def _report(parser: ArgumentParser) -> None:
 
 
 def _group(parser: ArgumentParser) -> None:
-    explained = "keep records with one value here in one fold; the column is not learned from"
+    explained = "keep records with one value here in one fold; a table does not learn from it"
     parser.add_argument("--group", type=values.words, metavar="COLUMN", help=explained)
 
 

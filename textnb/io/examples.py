@@ -267,7 +267,11 @@ class Examples:
             self._group_name = finder.named(self._group, option("group"))
             if self._group_name in labels:
                 raise ReadError(f"{self._group_name!r} cannot be both group and label; drop one")
-            finder.set_aside([self._group_name])
+            # A text is found as in training, and may be its own group. A table leaves it out.
+            if self.is_table:
+                if self._group_name in texts:
+                    raise ReadError(f"{self._group_name!r} cannot be both group and text; drop one")
+                finder.set_aside([self._group_name])
         finder.set_aside([self._weight_name or finder.remembered(self._trained_on.get("weight"))])
         if not (texts or self.is_table):
             texts = finder.texts(labels)
