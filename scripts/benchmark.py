@@ -20,6 +20,7 @@ SECTIONS = {
     "unlabelled": "Few labels, with unlabelled text",
     "repeats": "Texts that repeat",
     "features": "Every feature, on other inputs",
+    "deciding": "Thresholds, out of scope, and relabelling",
     "commands": "The command line",
     "scale": "A gigabyte, and Dask",
     "tables": "Tables and arrays",

@@ -161,3 +161,11 @@ def test_a_refusal_changes_nothing(options, labels, mapping, message):
     with pytest.raises((ValueError, TypeError), match=message):
         model.relabel(mapping)
     assert (statistics(model), model.get_params(), model.predict_proba(TEXTS).tolist()) == before
+
+
+def test_cutoffs_and_a_matrix_s_columns_follow_their_tags():
+    model = TextClassifier(tag_cutoffs={0: 0.1, 1: 0.9}).fit(TEXTS, NUMBERS > 2)
+    before = model.predict_proba(TEXTS)
+    assert_allclose(model.relabel({0: 7}).predict_proba(TEXTS), before)
+    assert model.relabel({1: None}).classes_.tolist() == [7, 2, 3, 4]
+    assert model.tag_cutoffs == {7: 0.1}

@@ -27,6 +27,8 @@ def describe(model: Any, path: str, size: int) -> dict[str, Any]:
     if hasattr(model, "n_terms_"):
         facts["terms"] = model.n_terms_
         facts["dropped_terms"] = getattr(model, "dropped_terms_", 0)
+    if model.multilabel_:
+        facts["tag_cutoffs"] = {str(tag): cutoff for tag, cutoff in model.tag_cutoffs_.items()}
     if unlabelled := getattr(model, "unlabelled_documents_", 0):
         facts["unlabelled_documents"] = unlabelled
     if model.input_kind == "table":

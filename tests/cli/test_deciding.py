@@ -54,3 +54,40 @@ def test_a_refused_relabel_leaves_the_file(run, trained, words, message):
     assert result.status in (1, 2)
     assert message in result.err
     assert Path("m.nb").read_bytes() == before
+
+
+def test_a_target_accuracy_holds_for_one_run_or_is_saved(run):
+    run("train topics.csv -o m.nb")
+    threshold = textnb.load("m.nb").threshold_for(0.97)
+    asked = run("predict m.nb sentiment.csv --target-accuracy 0.97")
+    assert asked.out == run("predict m.nb sentiment.csv --threshold", threshold).out
+    assert asked.out != run("predict m.nb sentiment.csv").out
+    assert f"threshold {threshold:.6g}" in asked.err
+    assert run("set m.nb --target-accuracy 0.97").status == 0
+    assert run("predict m.nb sentiment.csv").out == asked.out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "give --threshold"),
+        ("--target-accuracy 0.9 --threshold 0.5", "only one"),
+        ("--target-accuracy 0.9 --priors balanced", "`textnb eval`"),
+        ("--tag-cutoff spam=0.5", "a model with tags"),
+    ],
+)
+def test_a_refused_setting_leaves_the_file(run, spam, options, message):
+    before = Path("spam.nb").read_bytes()
+    assert message in run(f"set spam.nb {options}").err
+    assert Path("spam.nb").read_bytes() == before
+
+
+def test_tag_cutoffs_are_set_shown_and_given_back(run, tags):
+    chosen = run("inspect tags.nb --json").json()["tag_cutoffs"]
+    run("set tags.nb --tag-cutoff Food=0 --tag-cutoff price=1")
+    assert run("predict tags.nb", stdin="late and overpriced").out.startswith("delivery,food\t")
+    assert "1.000" in run("inspect tags.nb").out
+    assert run("set tags.nb --tag-cutoff food=auto --json").json()["tag_cutoffs"] == chosen | {
+        "price": 1
+    }
+    assert "no class" in run("set tags.nb --tag-cutoff fod=0.5").err

@@ -43,6 +43,7 @@ def test_every_text_option_reaches_the_model(run):
         "threshold": 0.8,
         "max_terms": 900,
         "encoder": None,
+        "tag_cutoffs": None,
         "tokenizer": {
             "pattern": r"\w+",
             "stop_words": ["The", "and", "of"],

@@ -9,6 +9,7 @@ import numpy as np
 from textnb.blend.fit import Fit, HeldOut, Normal, Point, bounded_step, fit
 from textnb.blend.history import COVARIATES, History, Outcomes, Quadratic
 from textnb.blend.holdout import IMPOSSIBLE, Scores, with_offsets
+from textnb.blend.scope import lead
 from textnb.blend.sources import Layout, Sources
 from textnb.blend.thresholds import (
     chosen_tags,
@@ -180,9 +181,10 @@ def _fitted(
     right, log_odds, _ = answers(
         final, scores.classes, scores.truth, tally, history.tag_counts + tag_counts
     )
-    evidence = np.where(scores.classes < 0, np.nan, final - scores.prior)
-    lead = np.nanmax(evidence, axis=1) - np.nanmean(evidence, axis=1)
-    outcomes = Outcomes(labels, right, log_odds, lead, scores.known_share, weights)
+    best = np.where(scores.classes < 0, -np.inf, final - scores.prior).max(axis=1)
+    mean = np.einsum("dp,p->d", scores.mean_parts, result.point.coefficients)
+    leads = lead(best, mean, scores.known_share, scores.length)
+    outcomes = Outcomes(labels, right, log_odds, leads, scores.known_share, weights)
     coefficients, offsets = _quadratics(result, layout.parts.default)
     return result.point, replace(
         history,

@@ -3,21 +3,26 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from copy import deepcopy
-from itertools import pairwise
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from textnb.blend.model import Model
+from textnb.blend.scope import lead
 from textnb.blend.sources import Sources
-from textnb.blend.thresholds import chosen_tags, weakest_tag
-from textnb.core.classifier import Choice, Classifier, Scored
-from textnb.core.csr import Array, offsets
-from textnb.core.estimator import check_whole
+from textnb.blend.thresholds import (
+    held_out_confidence,
+    threshold_reaching,
+)
+from textnb.core.classifier import Classifier, Scored
+from textnb.core.csr import Array
+from textnb.core.estimator import check_number, check_whole
 from textnb.core.explanation import Contribution, Explanation, explained, summed_terms
-from textnb.core.labels import Label, class_array, class_shares, log_shares, positions
+from textnb.core.labels import Label, class_shares, log_shares, positions
 from textnb.core.relabelling import Relabelling
 from textnb.core.source import Evidence
+from textnb.io.errors import Option, OptionError
 from textnb.io.modelfile import Stored
 from textnb.naive_bayes.tally import Tally
 
@@ -57,6 +62,33 @@ class BlendedClassifier(Classifier):
         scorers = self._fitted().scorers.values()
         found = summed_terms(term for scorer in scorers for term in scorer.top_terms(place, count))
         return sorted(found, key=lambda term: (-term.contribution, term.term))[:count]
+
+    def threshold_for(self, accuracy: float, X: Any = None, y: Any = None) -> float:
+        """Return the lowest `threshold` whose sure answers are this accurate.
+
+        They are judged on `X` and `y`, which the model must not have learned, or else held out.
+        """
+        model, accuracy = self._fitted(), check_number("accuracy", accuracy, 0, 1)
+        if (X is None) != (y is None):
+            raise ValueError("give both the inputs and their labels, or neither")
+        if X is not None:
+            blocks = [block[1:] for block in self.scored_blocks(X)]
+            right = self._right([one.label for _, verdicts in blocks for one in verdicts], y)
+            return threshold_reaching(accuracy, np.concatenate([b[0] for b in blocks]), right)
+        if not (blend := model.blend) or not (outcomes := model.outcomes):
+            cause = "this model has no held-out answers that speak for it"
+        elif self._changes_answers:
+            cause = "priors or tag cutoffs are set, and the held-out answers were given without"
+        else:
+            confidence = held_out_confidence(outcomes, blend.least_known_share, model.scope)
+            return threshold_reaching(accuracy, confidence, outcomes.right, outcomes.weight)
+        remedy = Option("give threshold_for X and y", "pick a --threshold from `textnb eval`")
+        raise OptionError(f"{cause}; ", remedy, ", with labelled data that it has not learned")
+
+    @property
+    def _changes_answers(self) -> bool:
+        """Whether a setting makes the answers differ from those that were held out."""
+        return self.priors is not None
 
     @property
     def multilabel_(self) -> bool:
@@ -128,7 +160,17 @@ class BlendedClassifier(Classifier):
         scores, informed = self._with_prior(evidence)
         if blend := model.blend:
             informed &= evidence.known_share >= blend.least_known_share
-        return Scored(scores, informed)
+        return Scored(scores, informed, partial(self._ceiling, scores, evidence))
+
+    def _ceiling(self, scores: Array, about: Evidence) -> Array | float:
+        if not (scope := self._fitted().scope):
+            return 1.0
+        prior = self._log_prior()
+        if self.priors is not None:  # They may rule classes out.
+            scores, prior = scores.compress(prior > -np.inf, axis=1), prior[prior > -np.inf]
+        evidence = np.subtract(scores, prior, order="C")
+        best, mean = np.maximum.reduce(evidence, 1), np.add.reduce(evidence, 1) / len(prior)
+        return scope.ceiling(lead(best, mean, about.known_share, about.length))
 
     def _explain(
         self,
@@ -151,16 +193,6 @@ class BlendedClassifier(Classifier):
             against,
             text,
         )
-
-    def _choose(self, scores: Array) -> Choice:
-        model = self._fitted()
-        if not model.tally.multilabel:
-            return super()._choose(scores)
-        given, forced = chosen_tags(scores, model.tag_cutoffs, not model.tally.untagged)
-        tags = class_array(model.tally.classes)[given.nonzero()[1]].tolist()
-        indptr = offsets(np.count_nonzero(given, axis=1)).tolist()
-        chances = self._probabilities(weakest_tag(scores, given))
-        return Choice([tags[a:b] for a, b in pairwise(indptr)], chances, forced)
 
     def _store(self) -> Stored:
         self._check_settings(self._model)

@@ -29,7 +29,7 @@ class Outcomes(NamedTuple):
     label: Array  # the true class; of tags the rarest, or -1 for none
     right: Array
     log_odds: Array  # of the answer that was given
-    lead: Array  # the answer's evidence, less the mean over the classes
+    lead: Array  # as in `scope.lead`
     known_share: Array
     weight: Array
 
@@ -48,13 +48,13 @@ class Outcomes(NamedTuple):
         draws = mixed(np.arange(1, size + 1, dtype=np.uint64) + np.uint64(size)) / 2.0**64
         return both.take(np.argsort(draws / both.weight)[:_MOST_OUTCOMES])
 
-    def quantile(self, values: Array, share: float) -> float:
+    def quantile(self, values: Array, share: Array | float) -> Array:
         """Return the lowest of the values that has more than this share of the weight up to it."""
         order = values.argsort()
         through = self.weight.take(order).cumsum()
-        return float(
-            values[order.take(through.searchsorted(share * through[-1], "right"), mode="clip")]
-        )
+        places = order.take(through.searchsorted(share * through[-1], "right"), mode="clip")
+        quantiles: Array = values.take(places)
+        return quantiles
 
     def rounded(self) -> "Outcomes":
         """Return them as a file holds them, so that saving changes nothing that follows."""

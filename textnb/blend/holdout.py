@@ -34,6 +34,7 @@ class Scores(NamedTuple):
     prior: Array  # of the model
     base: Array  # of the records that the sample was drawn from
     learnable: Array  # whether any record of the true class was left
+    mean_parts: Array  # (records, parts), over all the classes
     coverage: Array
     length: Array
     known_share: Array
@@ -77,7 +78,8 @@ def held_out_scores(
         learnable = tally.multilabel | ~(truth & emptied).any(axis=1)
         as_new, as_repeat, _ = weights[fold].T
         counted = as_new + as_repeat / (1 + (summed.length / _SHORT_TEXT) ** 4)
-        blocks.append((*chosen, learnable, *about, counted, weights[fold, ::2]))
+        means = np.einsum("dcp->dp", summed.scores) / len(tally.classes)
+        blocks.append((*chosen, learnable, means, *about, counted, weights[fold, ::2]))
     return Scores(*map(np.concatenate, zip(*blocks, strict=True)))
 
 

@@ -14,8 +14,9 @@ from textnb.blend.corrections import JUDGED_RECORDS, Corrections
 from textnb.blend.history import History, Outcomes
 from textnb.blend.holdout import IMPOSSIBLE, held_out_scores
 from textnb.blend.sample import Batch, Records, Sample
+from textnb.blend.scope import Scope
 from textnb.blend.sources import Layout, Sources, pooled
-from textnb.blend.thresholds import tag_cutoffs
+from textnb.blend.thresholds import tag_cutoffs, typical
 from textnb.blend.tuning import MOST_CORRECTED, Tuning
 from textnb.core.csr import Array
 from textnb.core.explanation import Reasons, summed_highlights, summed_terms
@@ -126,6 +127,20 @@ class Model:
             self.corrections.weight <= MOST_CORRECTED * self.tally.total,
         )
         return blend.accuracy if blend and is_current else None
+
+    @property
+    def outcomes(self) -> Outcomes | None:
+        """The held-out answers, if they still speak for the model."""
+        if self.accuracy is None:
+            return None
+        return typical(self.history.outcomes, self.tally.class_counts, self.tally.multilabel)
+
+    @cached_property
+    def scope(self) -> Scope | None:
+        """For texts of three classes or more. With two, a lead only repeats the probability."""
+        if self.tally.multilabel or len(self.tally.classes) < 3 or not self.history.typical_length:
+            return None
+        return Scope.of(self.history.outcomes)
 
     def prepare(self) -> None:
         for scorer in self.scorers.values():

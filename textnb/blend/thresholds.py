@@ -1,9 +1,14 @@
 """From scores to decisions: which tags to give, and when to be unsure."""
 
+import math
+
 import numpy as np
 
 from textnb.blend.history import Outcomes
+from textnb.blend.scope import Scope
 from textnb.core.csr import Array
+from textnb.core.probability import log_probabilities
+from textnb.core.tradeoff import trade_off
 
 # Pseudo-counts that shrink each tag's F1 toward the micro-F1, and that toward a typical one.
 _TAG_SHRINKAGE, _OVERALL_SHRINKAGE, _TYPICAL_F1 = 5, 100, 0.8
@@ -13,6 +18,8 @@ _LOWEST_CUTOFF = 0.1
 _UNFAMILIAR_SHARE, _FAMILIARITY_SHRINKAGE = 0.003, 200
 # The outcomes say nothing of a model if they lack classes with more than this share of it.
 _MOST_UNJUDGED = 0.1
+# Fewer answers than this may all be right by chance, so they vouch for no threshold.
+_FEWEST_ANSWERS = 20
 
 
 def tag_cutoffs(tag_counts: Array, prior: Array) -> Array:
@@ -29,11 +36,15 @@ def tag_cutoffs(tag_counts: Array, prior: Array) -> Array:
     return cutoffs
 
 
-def chosen_tags(scores: Array, cutoffs: Array | float, at_least_one: bool) -> tuple[Array, Array]:
-    """Mark the tags to give, and the records that get their best only for want of a better."""
+def chosen_tags(scores: Array, cutoffs: Array, fallbacks: Array | bool) -> tuple[Array, Array]:
+    """Mark the tags to give, and the records that get their best only for want of a better.
+
+    `fallbacks` marks the tags that may be given so.
+    """
     given: Array = scores >= cutoffs
-    forced: Array = np.logical_not(given.any(axis=1)) & at_least_one
-    given[forced, scores[forced].argmax(axis=1)] = True
+    best = scores.argmax(axis=1)
+    forced: Array = ~given.any(axis=1) & np.take(fallbacks, best, mode="clip")
+    given[forced, best[forced]] = True
     return given, forced
 
 
@@ -47,7 +58,7 @@ def weakest_tag(scores: Array, given: Array) -> Array:
 def least_known_share(outcomes: Outcomes) -> float:
     if not (weight := float(outcomes.weight.sum())):
         return 0.0
-    lowest = outcomes.quantile(outcomes.known_share, _UNFAMILIAR_SHARE)
+    lowest = float(outcomes.quantile(outcomes.known_share, _UNFAMILIAR_SHARE))
     return lowest * weight / (weight + _FAMILIARITY_SHRINKAGE)
 
 
@@ -64,3 +75,28 @@ def typical(outcomes: Outcomes, class_counts: Array, multilabel: bool) -> Outcom
         return None
     factors = (shares * judged.sum() + 1) / (judged + 1)
     return outcomes._replace(weight=outcomes.weight * factors.take(outcomes.label))
+
+
+def held_out_confidence(outcomes: Outcomes, least_known: float, scope: Scope | None) -> Array:
+    """Return what a threshold would have been compared with."""
+    chances = np.exp(log_probabilities(outcomes.log_odds, multilabel=True))
+    chances = np.minimum(chances, scope.ceiling(outcomes.lead) if scope else 1)
+    return np.where(outcomes.known_share >= least_known, chances, -np.inf)
+
+
+def threshold_reaching(
+    accuracy: float, confidence: Array, right: Array, weight: Array | None = None
+) -> float:
+    """Return the lowest threshold whose answers are this accurate; zero if all of them are."""
+    curve = trade_off(confidence, right, weight)
+    if not len(curve.threshold):
+        raise ValueError("the model is unsure of every input; give some like those it learned")
+    few = curve.answered < min(_FEWEST_ANSWERS / len(right), curve.answered[-1])
+    curve.accuracy[few] = -1
+    if (place := curve.reaching(accuracy)) is not None:
+        return float(curve.threshold[place]) if place < len(few) - 1 else 0.0
+    best = math.floor(curve.accuracy.max() * 1000) / 1000
+    raise ValueError(
+        f"no threshold reaches an accuracy of {accuracy:g}; the best is {best:g}, "
+        f"with {curve.answered[curve.reaching(best)]:.1%} answered"
+    )

@@ -114,7 +114,7 @@ def _crossval(parser: ArgumentParser) -> None:
     _report(parser)
     options.reading(parser)
     options.modelling(parser)
-    options.deciding(parser)
+    options.deciding(parser, trained=False)
 
 
 def _suspects(parser: ArgumentParser) -> None:
@@ -173,6 +173,11 @@ def _learn(parser: ArgumentParser) -> None:
 def _merge(parser: ArgumentParser) -> None:
     parser.add_argument("models", nargs="+", metavar="MODEL", help="models with equal settings")
     _new_model(parser)
+
+
+def _set(parser: ArgumentParser) -> None:
+    _model(parser)
+    options.deciding(parser)
 
 
 def _relabel(parser: ArgumentParser) -> None:
@@ -329,6 +334,12 @@ COMMANDS = {
         ["retune all.nb north.csv south.csv"],
     ),
     "merge": Command("train", _merge, "add models together", ["merge north.nb south.nb -o all.nb"]),
+    "set": Command(
+        "train",
+        _set,
+        "save a threshold, priors or tag cutoffs in a model",
+        ["set tickets.nb --target-accuracy 0.95", "set tags.nb --tag-cutoff urgent=0.2"],
+    ),
     "relabel": Command(
         "train",
         _relabel,

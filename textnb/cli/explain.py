@@ -50,6 +50,9 @@ def run_inspect(args: Namespace) -> None:
         return
     print(aligned(_overview(facts), left=2))
     sizes = [["class", "documents"], *([k, f"{n:,}"] for k, n in facts["classes"].items())]
+    if cutoffs := facts.get("tag_cutoffs"):
+        shown = (f"{cutoffs[k]:.3f}" if k in cutoffs else "" for k in facts["classes"])
+        sizes = [[*row, cutoff] for row, cutoff in zip(sizes, ["cutoff", *shown], strict=True)]
     telling = ["telling terms" if terms else ""]
     telling += [", ".join(top.term for top in terms.get(label, ())) for label in facts["classes"]]
     print()

@@ -5,7 +5,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import textnb
-from textnb.cli.console import UsageError
+from textnb.cli.console import UsageError, note
 from textnb.core.labels import Label, class_shares
 from textnb.io.batch import listing
 from textnb.io.errors import option
@@ -103,7 +103,9 @@ def relabelling_asked(args: Namespace, classes: list[Label]) -> dict[Label, Labe
 
 
 def decide_as_asked(model: DataModel, args: Namespace) -> DataModel:
-    """Give a trained model the --priors and --threshold, if there are any."""
+    """Give a trained model the options of the group "deciding"."""
+    if args.threshold is not None and args.target_accuracy is not None:
+        raise UsageError("--target-accuracy chooses the --threshold; give only one of them")
     if args.threshold is not None:
         model.threshold = args.threshold
     if args.priors is not None:
@@ -111,4 +113,13 @@ def decide_as_asked(model: DataModel, args: Namespace) -> DataModel:
         if model.multilabel_ and model.priors is not None:
             raise UsageError("--priors shares one whole among classes, and tags do not; drop it")
         class_shares(model.priors, model.classes_.tolist(), model.class_count_)
+    if args.tag_cutoff:
+        if model.input_kind != "text" or not model.multilabel_:
+            raise UsageError("--tag-cutoff is for a model with tags; for classes, give --priors")
+        asked = {class_named(tag, model.classes_, "--tag-cutoff"): p for tag, p in args.tag_cutoff}
+        cutoffs = dict(model.tag_cutoffs or {}) | asked
+        model.tag_cutoffs = {tag: p for tag, p in cutoffs.items() if p is not None} or None
+    if args.target_accuracy is not None:
+        model.threshold = model.threshold_for(args.target_accuracy)
+        note(args, f"threshold {model.threshold:.6g}, chosen on held-out answers")
     return model

@@ -49,7 +49,9 @@ def weighting(parser: ArgumentParser) -> None:
     )
 
 
-def deciding(parser: ArgumentParser, threshold: bool = True) -> None:
+def deciding(parser: ArgumentParser, threshold: bool = True, trained: bool = True) -> None:
+    """`trained` is false where there is no one model, as in cross-validation."""
+    parser.set_defaults(threshold=None, target_accuracy=None, tag_cutoff=None)
     add = parser.add_argument_group("deciding").add_argument
     add(
         "--priors",
@@ -61,10 +63,22 @@ def deciding(parser: ArgumentParser, threshold: bool = True) -> None:
             "--threshold",
             type=values.probability,
             metavar="P",
-            help="call an answer unsure if its probability is under P",
+            help="call an answer unsure if its probability is under P, or it fits no class",
         )
-    else:
-        parser.set_defaults(threshold=None)
+    if threshold and trained:
+        add(
+            "--target-accuracy",
+            type=values.probability,
+            metavar="P",
+            help="choose the threshold at which the sure held-out answers are this accurate",
+        )
+        add(
+            "--tag-cutoff",
+            type=values.tag_cutoff,
+            action="append",
+            metavar="TAG=P",
+            help="give a tag from this probability, or auto; repeat it for several",
+        )
 
 
 def modelling(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""The commands that write a model: train, learn, forget, retune, relabel, merge and prune."""
+"""The commands that write a model: train, learn, forget, retune, set, relabel, merge and prune."""
 
 import warnings
 from argparse import Namespace
@@ -100,6 +100,14 @@ def _update(args: Namespace, method: str) -> None:
         if method == "partial_fit":
             decide_as_asked(model, args)
         _save(args, model, args.model)
+
+
+def run_set(args: Namespace) -> None:
+    if (args.threshold, args.target_accuracy, args.priors, args.tag_cutoff).count(None) == 4:
+        raise UsageError("give --threshold, --target-accuracy, --priors or --tag-cutoff")
+    check_model_update(args.model)
+    with turn_at(args.model):
+        _save(args, decide_as_asked(open_model(args.model), args), args.model)
 
 
 def run_relabel(args: Namespace) -> None:

@@ -38,6 +38,13 @@ def cutoff(text: str) -> float | None:
     return None if text == "auto" else probability(text)
 
 
+def tag_cutoff(text: str) -> tuple[str, float | None]:
+    tag, _, value = text.rpartition("=")
+    if not tag:
+        raise ArgumentTypeError(f"expected TAG=P, such as urgent=0.2, not {text!r}")
+    return words(tag), cutoff(value.strip())
+
+
 def lengths(text: str) -> int | tuple[int, int]:
     if not (match := re.fullmatch(r"(\d+)(?:[-,](\d+))?", text)):
         raise ArgumentTypeError(f"expected a length or a range, such as 3 or 2-4, not {text!r}")

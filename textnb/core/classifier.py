@@ -32,6 +32,8 @@ class Scored(NamedTuple):
 
     scores: Array  # (documents, classes); at least one class of each document is finite
     informed: Array  # (documents,); False where there was nothing familiar to go on
+    # Gives each document's highest confidence, whatever its probability. Only a threshold needs it.
+    ceiling: Callable[[], Array | float] = lambda: 1.0
 
 
 class Prediction(NamedTuple):
@@ -54,7 +56,7 @@ class ScoredBlock(NamedTuple):
     """What a model makes of some consecutive inputs."""
 
     scores: Array  # (inputs, classes): log-probabilities up to a constant; with tags, log-odds
-    informed: Array  # False where there was nothing familiar to go on, which is always unsure
+    confidence: Array  # the highest `threshold` at which each is sure; -inf if it never is
     verdicts: list[Prediction]  # as `classify_many` gives them
 
 
@@ -137,9 +139,8 @@ class Classifier(Estimator, ABC):
         """Yield the inputs' scores a block at a time, in order, so that memory stays bounded."""
         self._fitted_classes()
         for block in self._scored(X):
-            forced = self.multilabel_ and self._choose(block.scores).forced
-            informed = block.informed & np.logical_not(forced)
-            yield ScoredBlock(self._shown(block.scores), informed, list(self._verdicts(block)))
+            confidence = _confidence(block, self._choose(block.scores))
+            yield ScoredBlock(self._shown(block.scores), confidence, list(self._verdicts(block)))
 
     def top_k(self, X: Any, k: int = 3) -> list[list[tuple[Label, float]]]:
         """Return each input's `k` likeliest classes or tags with their probabilities."""
@@ -155,16 +156,7 @@ class Classifier(Estimator, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy; with tags, the share of inputs with exactly the right tags."""
-        predicted, labels = Classifier.predict(self, X), list(one_column(self._labels(y), "labels"))
-        if not labels:
-            raise ValueError("there is nothing to score; give at least one input and its label")
-        check_one_label_each(len(predicted), len(labels))
-        right: Any
-        if self.multilabel_:
-            right = [set(ours) == set(given) for ours, given in zip(predicted, labels, strict=True)]
-        else:
-            right = predicted == np.array(labels, dtype=object)
-        return float(np.average(right, weights=sample_weight))
+        return float(np.average(self._right(Classifier.predict(self, X), y), weights=sample_weight))
 
     def relabel(self, mapping: Mapping[Any, Label | None]) -> Self:
         """Rename, join or drop classes, as if the model had been trained that way.
@@ -233,6 +225,16 @@ class Classifier(Estimator, ABC):
         """Return labels as a column, if this model takes them in another form too."""
         return y
 
+    def _right(self, predicted: Any, y: Any) -> Array:
+        """Mark the answers that match their labels."""
+        if not (labels := list(one_column(self._labels(y), "labels"))):
+            raise ValueError("there is nothing to score; give at least one input and its label")
+        check_one_label_each(len(predicted), len(labels))
+        if self.multilabel_:
+            return np.array([set(a) == set(b) for a, b in zip(predicted, labels, strict=True)])
+        right: Array = np.asarray(predicted, object) == np.array(labels, object)
+        return right
+
     def _shown(self, scores: Array) -> Array:
         """Return the scores with a column for each of `classes_`."""
         return scores
@@ -247,10 +249,11 @@ class Classifier(Estimator, ABC):
         return probabilities
 
     def _verdicts(self, block: Scored) -> Iterator[Prediction]:
-        labels, chances, forced = self._choose(block.scores)
-        unsure = ~block.informed | forced
+        labels, chances, forced = choice = self._choose(block.scores)
         if self.threshold:
-            unsure |= chances < check_number("threshold", self.threshold, 0, 1)
+            unsure = _confidence(block, choice) < check_number("threshold", self.threshold, 0, 1)
+        else:
+            unsure = ~block.informed | forced
         # A named tuple's own constructor takes three times as long.
         verdicts = zip(labels, chances.tolist(), unsure.tolist(), strict=True)
         return map(tuple.__new__, repeat(Prediction), verdicts)
@@ -273,3 +276,9 @@ class Classifier(Estimator, ABC):
             classifier_tags=ClassifierTags(),
             input_tags=InputTags(string=strings, two_d_array=not strings),
         )
+
+
+def _confidence(block: Scored, choice: Choice) -> Array:
+    confidence: Array = np.minimum(choice.probabilities, block.ceiling())
+    confidence[~block.informed | choice.forced] = -np.inf
+    return confidence

@@ -58,9 +58,12 @@ class Relabelling(NamedTuple):
     def by_label(self, values: Mapping[Any, float]) -> dict[Any, float]:
         """The same for a setting given by label, which may name classes that are yet to come."""
         places = dict(zip(self.old, self.places.tolist(), strict=True))
-        result = {k: v for k, v in values.items() if k not in places and k not in self.new}
+        result: dict[Any, float] = {}
         for label, value in values.items():
-            if (place := places.get(label, -1)) >= 0:
+            if (place := places.get(label)) is None:
+                if label not in self.new:
+                    result[label] = value
+            elif place >= 0:
                 result[self.new[place]] = result.get(self.new[place], 0) + value
         return result
 

@@ -70,4 +70,4 @@ def _from_probabilities(
             scores = np.log(probabilities[:, columns])
         best = map(classes.__getitem__, scores.argmax(axis=1).tolist())
         verdicts = map(Prediction, best, probabilities.max(axis=1).tolist(), repeat(False))
-        yield ScoredBlock(scores, np.ones(len(rows), bool), list(verdicts))
+        yield ScoredBlock(scores, probabilities.max(axis=1), list(verdicts))

@@ -24,7 +24,7 @@ _BIN_EDGES = np.linspace(0, 1, _BINS + 1)[1:-1]
 # The textbook models put most of their probabilities very near one.
 _THRESHOLDS = np.array([n / 100 for n in range(100)] + [0.995] + [1 - 10**-n for n in range(3, 13)])
 
-# A block's first row, its metrics, its verdicts, and which had anything to go on.
+# A block's first row, its metrics, its verdicts, and their confidence.
 _Measured = tuple[int, BlockMetrics, list[Prediction], Array]
 
 
@@ -68,13 +68,13 @@ class RunningTotals:
         if not input_kind(model):
             # textnb's models check all inputs first. Another may refuse a late block.
             measured = list(measured)
-        for start, metrics, verdicts, informed in measured:
+        for start, metrics, verdicts, confidence in measured:
             self._multilabel = multilabel
             answers.verdicts.extend(verdicts)
             answers.right[start : start + len(verdicts)] = metrics.right
             self._count_labels(metrics, targets.classes, len(classes))
             self._count_probabilities(metrics)
-            self._count_verdicts(verdicts, informed, metrics.right)
+            self._count_verdicts(verdicts, confidence, metrics.right)
             if metrics.log_odds is not None:
                 for place, label in enumerate(classes):
                     self._log_odds[label].append(metrics.log_odds[metrics.given.indices == place])
@@ -121,8 +121,8 @@ class RunningTotals:
         summed = metrics.top_probability, metrics.top_right, None
         self._bins += [np.bincount(bins, weights, _BINS) for weights in summed]
 
-    def _count_verdicts(self, verdicts: list[Prediction], informed: Array, right: Array) -> None:
-        confidence = np.array([verdict.probability for verdict in verdicts])
+    def _count_verdicts(self, verdicts: list[Prediction], confidence: Array, right: Array) -> None:
+        informed = confidence > -np.inf
         levels = _THRESHOLDS.searchsorted(confidence[informed], "right") - 1
         self._levels += [
             np.bincount(levels, weights, len(_THRESHOLDS)) for weights in (None, right[informed])
@@ -235,10 +235,11 @@ def _measured(
     blocks: Iterable[ScoredBlock], targets: Targets, classes: list[Label]
 ) -> Iterator[_Measured]:
     start, truth = 0, targets.rows()
-    for scores, informed, verdicts in blocks:
+    for scores, confidence, verdicts in blocks:
         given = truth.between(start, start + len(scores))
         predicted = Targets.of_labels_or_tags([one.label for one in verdicts]).among(classes).rows()
-        yield start, block_metrics(scores, given, predicted, targets.multilabel), verdicts, informed
+        metrics = block_metrics(scores, given, predicted, targets.multilabel)
+        yield start, metrics, verdicts, confidence
         start += len(scores)
 
 

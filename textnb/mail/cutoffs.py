@@ -49,7 +49,7 @@ def _low_end(own: Outcomes, share: float) -> float:
     """Return the log-odds of their own class that this share of the outcomes fall under."""
     if len(own.weight) < _ENOUGH:
         return math.inf
-    return own.quantile(np.where(own.right, own.log_odds, -own.log_odds), share)
+    return float(own.quantile(np.where(own.right, own.log_odds, -own.log_odds), share))
 
 
 def _effective_size(weights: Array) -> float:

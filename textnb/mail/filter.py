@@ -111,6 +111,9 @@ class MailFilter(BlendedClassifier):
     def relabel(self, mapping: Any) -> Self:
         raise ValueError("a filter's classes are spam and ham; learn a message again to move it")
 
+    def threshold_for(self, accuracy: float, X: Any = None, y: Any = None) -> float:
+        raise ValueError("a filter has no threshold; set spam_cutoff and ham_cutoff")
+
     def check_trained(self) -> None:
         if not self._knows_both:
             raise ValueError(
@@ -241,7 +244,7 @@ class MailFilter(BlendedClassifier):
     def _log_odds(self, texts: list[str]) -> tuple[Array, Array]:
         if not self._knows_both:
             return np.zeros(len(texts)), np.zeros(len(texts), bool)
-        scores, informed = self._score(self._encoded(texts), len(texts))
+        scores, informed, _ = self._score(self._encoded(texts), len(texts))
         return scores[:, 1] - scores[:, 0], informed
 
     def _weighed(self, messages: Any) -> Iterator[tuple[Array, Array, list[str]]]:

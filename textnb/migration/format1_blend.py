@@ -52,7 +52,7 @@ def with_text_blend(new: Stored, old: Stored, kind: type[TextSource]) -> Stored:
         base = np.log(np.maximum(weights @ truth / weights.sum(), 1e-20))
         chosen = candidates(tally, parts, truth, base, coefficients, 1)
         zeros = np.zeros(len(parts))
-        about = zeros == 0, coverage(known.astype(float)), zeros + words, zeros
+        about = zeros == 0, parts.mean(axis=1), coverage(known.astype(float)), zeros + words, zeros
         return Scores._make([*chosen, *about, weights, np.outer(weights, [1, 1])])
 
     return _with_blend(new, *calibrated(tally, held_out, History.empty()))

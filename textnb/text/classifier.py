@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -42,6 +42,11 @@ _CHUNK_SCORES = 1 << 20
 _ENCODED_TEXTS = 512
 
 
+class TextEvidence(NamedTuple):
+    scores: Array  # (texts, classes)
+    informed: Array  # whether any term was known
+
+
 class TextClassifier(Tagger):
     """Labels texts, or tags them if it is trained on lists of labels or an indicator matrix.
 
@@ -53,12 +58,14 @@ class TextClassifier(Tagger):
     ngrams: the longest run of words that is a term, or (shortest, longest).
     binary: count a term once in a text.
     priors: None for the classes' shares in training, "balanced", or the shares to assume.
-    threshold: a verdict whose probability is under this is unsure.
+    threshold: a verdict whose probability is under this is unsure, as is a text that fits no
+        class well enough.
     max_terms: whenever there are more terms than this, drop the rarest.
     encoder: also weigh sentence embeddings: a sentence-transformers model's name on the Hugging
         Face hub, its folder, or any object with `encode(texts)`.
+    tag_cutoffs: by tag, the probability from which it is given. Other tags' are chosen for F1.
 
-    `priors` and `threshold` may be changed at any time, the others only before `fit`.
+    `priors`, `threshold` and `tag_cutoffs` may be changed at any time, the rest only before `fit`.
     """
 
     input_kind: ClassVar[Literal["text"]] = "text"
@@ -75,6 +82,7 @@ class TextClassifier(Tagger):
         tokenizer: Tokenizer | None = None,
         max_terms: int | None = None,
         encoder: Any = None,
+        tag_cutoffs: Mapping[Any, float] | None = None,
     ) -> None:
         self.model = model
         self.alpha = alpha
@@ -85,6 +93,7 @@ class TextClassifier(Tagger):
         self.tokenizer = tokenizer
         self.max_terms = max_terms
         self.encoder = encoder
+        self.tag_cutoffs = tag_cutoffs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, unlabelled: Any = None) -> Self:
         """Learn texts and their labels from nothing. Generators are read once, in step.
@@ -164,7 +173,7 @@ class TextClassifier(Tagger):
         """Return one text's label, that label's probability, and whether it is unsure."""
         return next(self._verdicts(self._score_texts([text_of(text, self.trained_on)])))
 
-    def evidence(self, X: Any) -> Scored:
+    def evidence(self, X: Any) -> TextEvidence:
         """Return the scores without the prior, for combining with evidence of another kind."""
 
         def without_prior(texts: list[str]) -> Scored:
@@ -172,10 +181,10 @@ class TextClassifier(Tagger):
             scores[coverage == 0] = 0
             return Scored(scores, coverage > 0)
 
-        nothing = Scored(np.zeros((0, len(self._fitted_classes()))), np.zeros(0, bool))
-        blocks = [nothing, *self._by_chunk(without_prior, X)]
+        nothing = np.zeros((0, len(self._fitted_classes()))), np.zeros(0, bool)
+        blocks = [nothing, *(block[:2] for block in self._by_chunk(without_prior, X))]
         scores, informed = map(np.concatenate, zip(*blocks, strict=True))
-        return Scored(self._by_column(scores, 0), informed)
+        return TextEvidence(self._by_column(scores, 0), informed)
 
     def explain(
         self,

@@ -1,10 +1,11 @@
 """Checking a text classifier's settings, against each other and against what it has learned."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 from textnb.blend.model import Model
 from textnb.core.estimator import check_number, check_whole
-from textnb.core.labels import Priors, plain_priors
+from textnb.core.labels import Label, Priors, plain_priors, sorted_classes
 from textnb.core.validation import LARGEST
 from textnb.io.errors import Option, OptionError, option
 from textnb.naive_bayes.tally import Tally
@@ -30,6 +31,7 @@ class Given(Protocol):
     tokenizer: Tokenizer | None
     max_terms: int | None
     encoder: Any
+    tag_cutoffs: Mapping[Any, float] | None
 
 
 class Settings(NamedTuple):
@@ -43,6 +45,7 @@ def checked_settings(given: Given, model: Model | None) -> Settings:
     if given.threshold is not None:
         check_number("threshold", given.threshold, 0, 1)
     plain_priors(given.priors)
+    checked_cutoffs(given.tag_cutoffs)
     if given.model not in MODELS:
         raise ValueError(f"model must be one of {', '.join(MODELS)}; not {given.model!r}")
     is_auto = given.model == "auto"
@@ -70,9 +73,20 @@ def checked_settings(given: Given, model: Model | None) -> Settings:
     return Settings(finder, textbook, max_terms)
 
 
+def checked_cutoffs(cutoffs: Any) -> dict[Label, float]:
+    if cutoffs is None:
+        return {}
+    if not hasattr(cutoffs, "items"):
+        raise ValueError(f"tag_cutoffs must be a dict of probabilities by tag, not {cutoffs!r}")
+    given = dict(cutoffs.items())
+    return {tag: check_number("a tag's cutoff", given[tag], 0, 1) for tag in sorted_classes(given)}
+
+
 def check_tags(given: Given, tally: Tally[Any]) -> None:
-    """Refuse settings that cannot serve tags, if tags are what is being learned."""
+    """Refuse settings that cannot serve the kind of labels that is being learned."""
     if not tally.multilabel:
+        if checked_cutoffs(given.tag_cutoffs):
+            raise ValueError("tag_cutoffs needs lists of tags as labels; for classes, set priors")
         return
     if given.model not in ("auto", "multinomial") or given.alpha == 0:
         raise OptionError(

@@ -1,16 +1,21 @@
-"""Answering in the form of the indicator matrix that a model was trained on."""
+"""Giving tags: by their cutoffs, and in the form of the matrix that a model was trained on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from textnb.blend.classifier import BlendedClassifier
-from textnb.core.csr import Array
+from textnb.blend.thresholds import chosen_tags, weakest_tag
+from textnb.core.classifier import Choice
+from textnb.core.csr import Array, offsets
 from textnb.core.explanation import Contribution
 from textnb.core.indicators import INDICATORS, indicator_matrix, tag_lists
-from textnb.core.labels import Label, class_array, origins, regrouped, sorted_classes
+from textnb.core.labels import Label, class_array, origins, positions, regrouped, sorted_classes
+from textnb.core.relabelling import Relabelling
 from textnb.io.modelfile import Stored, expect
+from textnb.text.settings import checked_cutoffs
 
 
 class Tagger(BlendedClassifier):
@@ -19,6 +24,16 @@ class Tagger(BlendedClassifier):
     scikit-learn's scorers need a column for each of the matrix's instead, in its order, even if
     a fold has no text with that tag. Tags that are learned later come after those.
     """
+
+    tag_cutoffs: Mapping[Any, float] | None = None
+
+    @property
+    def tag_cutoffs_(self) -> dict[Label, float]:
+        """The probability from which each tag is given; empty for a model without tags."""
+        if not (model := self._fitted()).tally.multilabel:
+            return {}
+        chosen = self._probabilities(model.tag_cutoffs).tolist()
+        return dict(zip(self._classes, chosen, strict=True)) | self._given_cutoffs()
 
     @property
     def classes_(self) -> Array:
@@ -61,6 +76,49 @@ class Tagger(BlendedClassifier):
         """The tag of each column; none unless the model was trained on a matrix."""
         given = self.multilabel_ and (self.trained_on or {}).get(INDICATORS)
         return list(dict.fromkeys([*given, *self._classes])) if given else []
+
+    @property
+    def _changes_answers(self) -> bool:
+        return super()._changes_answers or bool(self._given_cutoffs())
+
+    def _given_cutoffs(self) -> dict[Label, float]:
+        if cutoffs := checked_cutoffs(self.tag_cutoffs):
+            positions(cutoffs, self._columns or self._classes)
+        return cutoffs
+
+    def _choose(self, scores: Array) -> Choice:
+        model = self._fitted()
+        if not model.tally.multilabel:
+            return super()._choose(scores)
+        cutoffs, fallbacks = model.tag_cutoffs, np.array([not model.tally.untagged])
+        if asked := self._given_cutoffs():
+            chances = np.array([asked.get(tag, np.nan) for tag in self._classes])
+            with np.errstate(divide="ignore"):
+                cutoffs = np.where(chances >= 0, np.log(chances / (1 - chances)), cutoffs)
+            fallbacks = fallbacks & np.isnan(chances)
+        given, forced = chosen_tags(scores, cutoffs, fallbacks)
+        tags = class_array(model.tally.classes)[given.nonzero()[1]].tolist()
+        indptr = offsets(np.count_nonzero(given, axis=1)).tolist()
+        weakest = self._probabilities(weakest_tag(scores, given))
+        return Choice([tags[a:b] for a, b in pairwise(indptr)], weakest, forced)
+
+    def _relabel(self, change: Relabelling) -> None:
+        cutoffs, columns = self._given_cutoffs(), self._columns
+        super()._relabel(change)
+        self.tag_cutoffs = change.by_label(cutoffs) or None
+        if columns:
+            renamed = change.by_label(dict.fromkeys(columns, 0))
+            self.trained_on = self.trained_on | {INDICATORS: list(renamed)}
+
+    def _settings(self) -> dict[str, Any]:
+        given = self._given_cutoffs() if self._model else checked_cutoffs(self.tag_cutoffs)
+        # The keys of a JSON object would all be strings.
+        return super()._settings() | {"tag_cutoffs": list(map(list, given.items())) or None}
+
+    @classmethod
+    def _arguments(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        cutoffs = dict(settings.get("tag_cutoffs") or ()) or None
+        return super()._arguments(settings) | {"tag_cutoffs": cutoffs}
 
     def _labels(self, y: Any) -> Any:
         named = (self.trained_on or {}).get("label")
