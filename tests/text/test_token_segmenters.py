@@ -106,3 +106,18 @@ def test_korean_is_learned_by_syllable_and_shown_as_written():
     assert model.predict(["최고였다", "최악이네"]).tolist() == ["pos", "neg"]
     assert {"최고", "ㅋㅋ"} <= dict(model.top_terms("pos", 20)).keys()
     assert highlighted(model, "최고였다 영화") == ["최고였다", "영화"]
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8-sig", "utf-16"])
+def test_a_stop_word_file_is_read_in_its_own_encoding(encoding, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows = ["text,label", *map(",".join, zip(TEXTS, LABELS, strict=True))]
+    (tmp_path / "d.csv").write_text("\n".join(rows), encoding="utf-8")
+    (tmp_path / "stop.txt").write_bytes("非常\r\n我们\r\n的\r\n味道\r\n".encode(encoding))
+    command = ["train", "d.csv", "-o", "m.nb", "--stop-words", "stop.txt"]
+    assert main(command) == 0
+    assert "4 stop words from stop.txt: '非常', '我们'" in capsys.readouterr().err
+    assert textnb.load("m.nb").tokenizer("我们的味道非常不错") == ["不", "错"]
+    (tmp_path / "stop.txt").write_bytes(bytes(range(256)))
+    assert main(command) != 0
+    assert "save it as UTF-8" in capsys.readouterr().err

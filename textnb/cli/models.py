@@ -12,6 +12,8 @@ from textnb.io.errors import option
 from textnb.io.guess.columns import ColumnFinder
 from textnb.io.labels import LabelMatcher, class_named
 from textnb.io.reader import read
+from textnb.io.batch import ReadError, listing
+from textnb.io.terminal import counted
 from textnb.loading import restored
 
 if TYPE_CHECKING:
@@ -48,11 +50,22 @@ def new_model(args: Namespace, columns: ColumnFinder) -> DataModel:
         return textnb.TableClassifier(args.kind, args.alpha, types or None)
     tokens = _given(args, *_TOKENIZER_OPTIONS)
     if args.stop_words:
-        lines = (record["text"] for record in read(args.stop_words, format="lines"))
-        tokens["stop_words"] = re.findall(r"[^\s,，、]+", " ".join(lines))
+        tokens["stop_words"] = _stop_words(args)
     tokenizer = textnb.Tokenizer(**tokens) if tokens else None
     settings = _given(args, *_TEXT_OPTIONS)
     return textnb.TextClassifier(args.kind, args.alpha, tokenizer=tokenizer, **settings)
+
+
+def _stop_words(args: Namespace) -> list[str]:
+    try:
+        lines = [record["text"] for record in read(args.stop_words, format="lines")]
+    except ReadError:
+        # The reader's remedy is --encoding, which is for the data files.
+        raise ReadError(f"{args.stop_words} cannot be read as text; save it as UTF-8") from None
+    words = re.findall(r"[^\s,，、]+", " ".join(lines))
+    # A few words can be too few to show their encoding, so the user should see them.
+    note(args, f"{counted(len(words), 'stop word')} from {args.stop_words}: {listing(words, 5)}")
+    return words
 
 
 def check_model_options(args: Namespace) -> None:
