@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-from textnb import CategoricalNB, GaussianNB, PoissonNB, TableClassifier, TextClassifier
+from textnb import CategoricalNB, GaussianNB, PoissonNB, TableClassifier, TextClassifier, load
+from textnb.io import modelfile
 
 both_models = pytest.mark.parametrize("kind", ["auto", "plain"])
 
@@ -272,3 +273,18 @@ def test_accuracy_on_real_tables(data_dir, name, label, least):
     table = pd.read_csv(data_dir / name / f"{name}.csv")
     labels, folds = table.pop(label), StratifiedKFold(5, shuffle=True, random_state=0)
     assert cross_val_score(TableClassifier(), table, labels, cv=folds).mean() >= least
+
+
+@pytest.mark.parametrize("weight", [1, 0.1])
+def test_a_file_grows_with_the_rows_and_not_with_classes_times_values(weight, tmp_path):
+    codes = np.arange(1200)
+    table = {"shop": [f"s{code // 2}" for code in codes], "amount": codes * 1.5}
+    model = TableClassifier().fit(table, codes // 4, np.full(1200, weight))
+    model.save(path := tmp_path / "m.nb")
+    assert path.stat().st_size < 150_000  # Its two tables have 540,000 cells.
+    assert_allclose(load(path).predict_proba(table), model.predict_proba(table))
+    stored, name = model.stored(), "learned/statistic/0/cells"
+    stored.arrays[name] = stored.arrays[name] + 300 * 600
+    modelfile.write(path, stored)
+    with pytest.raises(modelfile.ModelFileError, match="damaged"):
+        load(path)

@@ -82,3 +82,13 @@ def test_what_is_no_indicator_matrix_is_refused():
             TextClassifier().fit(["x", "y"], pd.DataFrame({"a": [0, 1], "b": [1, cell]}))
     with pytest.raises(ValueError, match="2 columns for 3 tags"):
         TextClassifier().fit(TEXTS, Y).partial_fit(TEXTS, Y[:, :2])
+
+
+def test_relabelling_keeps_the_order_of_the_columns():
+    model = TextClassifier().fit(TEXTS, FRAME.assign(amber=0))
+    model.relabel({"red": "rose", "blue": None, "amber": "gold"})
+    assert model.classes_.tolist() == ["rose", "green", "gold"]
+    assert model.predict(["red note0"]).tolist() == [[1, 0, 0]]
+    with pytest.raises(ValueError, match="cannot join tags"):
+        model.relabel({"green": "rose", "gold": None})
+    assert model.classes_.tolist() == ["rose", "green", "gold"]

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import textnb
 from textnb.cli.console import UsageError, note
 from textnb.core.labels import Label, class_shares
-from textnb.io.batch import listing
+from textnb.io.batch import ReadError, listing
 from textnb.io.errors import option
 from textnb.io.guess.columns import ColumnFinder
 from textnb.io.labels import LabelMatcher, class_named
 from textnb.io.reader import read
-from textnb.io.batch import ReadError, listing
 from textnb.io.terminal import counted
 from textnb.loading import restored
 

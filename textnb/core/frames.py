@@ -87,7 +87,8 @@ def is_frame_or_column(data: Any) -> bool:
 
 
 def _is_pandas(data: Any) -> bool:
-    return hasattr(data, "iloc") and not hasattr(data, "__dask_graph__")
+    # Asking the type is much faster: a DataFrame would search its columns for the name.
+    return hasattr(type(data), "iloc") and not hasattr(type(data), "__dask_graph__")
 
 
 def _is_wrapped(data: Any) -> bool:

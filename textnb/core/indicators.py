@@ -30,6 +30,11 @@ def indicator_tags(y: Any, known: Sequence[Label] = ()) -> list[Label] | None:
     return tags
 
 
+def described(tags: list[Label]) -> dict[str, Any]:
+    """Return what `trained_on` keeps of a matrix. The command line finds named columns by it."""
+    return {INDICATORS: tags, "label": tags if isinstance(tags[0], str) else None}
+
+
 def tag_lists(y: Any, known: Sequence[Label] = ()) -> Any:
     """Return an indicator matrix as lists of tags, and other labels as they are."""
     if (tags := indicator_tags(y, known)) is None:

@@ -14,8 +14,11 @@ from textnb.core.csr import Array
 from textnb.core.labels import log_shares, regrouped
 from textnb.core.targets import Targets
 from textnb.io.batch import is_missing
-from textnb.io.modelfile import Stored, expect
+from textnb.io.modelfile import Stored, expect, narrowed
 from textnb.naive_bayes.tally import combined
+
+# A table with more than this share of its cells filled is stored whole, which is simpler to read.
+_MOST_FILLED = 0.2
 
 
 def cross_counts(codes: Array, size: int, targets: Targets) -> Array:
@@ -23,6 +26,23 @@ def cross_counts(codes: Array, size: int, targets: Targets) -> Array:
     classes = len(targets.classes)
     counts = np.bincount(targets.codes * size + codes, targets.weights, classes * size)
     return counts.reshape(classes, size).astype(float)
+
+
+def stored_counts(counts: Array) -> dict[str, Array]:
+    """Return arrays for a (classes, values) table. With many classes, nearly all of it is zero."""
+    if np.count_nonzero(counts) >= _MOST_FILLED * counts.size:
+        return {"counts": counts}
+    cells = np.flatnonzero(counts)
+    return {"cells": narrowed(cells), "counts": narrowed(counts.take(cells))}
+
+
+def restored_counts(stored: Stored, classes: int, values: int) -> Array:
+    if "cells" not in stored.arrays:
+        return stored.array("counts", "f", classes, values, low=0).astype(float)
+    cells = stored.array("cells", "u", None, high=classes * values - 1)
+    counts = np.zeros((classes, values))
+    counts.put(cells.astype(np.intp), stored.array("counts", "uf", len(cells), low=0))
+    return counts
 
 
 def lookup(evidence: Array) -> Array:
@@ -89,16 +109,16 @@ class Categories:
 
     def stored(self) -> Stored:
         ordered = self.in_order()
-        return Stored({"values": list(map(_plain, ordered.values))}, {"counts": ordered.counts})
+        return Stored({"values": list(map(_plain, ordered.values))}, stored_counts(ordered.counts))
 
     @classmethod
     def restored(cls, stored: Stored, classes: int) -> Self:
         expect(isinstance(stored.header["values"], list), "categories")
         values = list(map(_hashable, stored.header["values"]))
-        counts = stored.array("counts", "f", classes, len(values), low=0)
+        counts = restored_counts(stored, classes, len(values))
         expect(len(set(values)) == len(values) and not any(map(is_missing, values)), "categories")
         expect(counts.any(axis=0).all(), "category counts")
-        return cls(values, counts.astype(float))
+        return cls(values, counts)
 
 
 def _plain(value: Any) -> Any:

@@ -11,7 +11,7 @@ from textnb.core.labels import regrouped
 from textnb.core.targets import Targets
 from textnb.core.validation import LARGEST
 from textnb.io.modelfile import Stored, expect
-from textnb.naive_bayes.categories import cross_counts
+from textnb.naive_bayes.categories import cross_counts, restored_counts, stored_counts
 from textnb.naive_bayes.tally import combined
 
 _MOST_VALUES = 2048
@@ -131,13 +131,15 @@ class Histogram:
         return self._trimmed(values, combined(on_grid(self), on_grid(other), sign), dropped)
 
     def stored(self) -> Stored:
-        return Stored({"dropped": self.dropped}, {"values": self.values, "counts": self.counts})
+        return Stored(
+            {"dropped": self.dropped}, {"values": self.values, **stored_counts(self.counts)}
+        )
 
     @classmethod
     def restored(cls, stored: Stored, classes: int) -> Self:
         dropped = check_whole("dropped", stored.header["dropped"], 0, _MOST_DROPPED)
         values = stored.array("values", "f", None, low=-LARGEST, high=LARGEST).astype(float)
-        counts = stored.array("counts", "f", classes, len(values), low=0).astype(float)
+        counts = restored_counts(stored, classes, len(values))
         on_grid = (rounded(values, dropped) == values).all()
         expect(len(values) <= 1 << (64 - _MOST_DROPPED), "size of a histogram")
         expect(on_grid and (np.diff(values) > 0).all() and counts.any(axis=0).all(), "histogram")

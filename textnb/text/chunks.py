@@ -43,6 +43,11 @@ def _check_texts(texts: list[Any], before: int) -> None:
     for index, text in enumerate(texts, before):
         if isinstance(text, bytes):
             raise TypeError(f"the text at index {index} is bytes; decode it to a str first")
+        if isinstance(text, dict | tuple):
+            raise ValueError(
+                f"the text at index {index} is a {type(text).__name__}, not a string; "
+                "give several columns as a data frame, a dict of columns or a list of dicts"
+            )
         if not isinstance(text, str):
             raise ValueError(
                 f"the text at index {index} is {repr(text)[:40]}, not a string; "

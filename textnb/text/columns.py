@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from textnb.core.frames import Frame, column_names, is_frame, opened
-from textnb.core.indicators import INDICATORS, indicator_tags, tag_lists
+from textnb.core.indicators import described, indicator_tags, tag_lists
 from textnb.core.labels import one_column
 from textnb.core.validation import CellError, is_sparse
 from textnb.io.batch import RecordBatch, joined_texts, listing
-from textnb.io.guess.columns import ColumnFinder
 from textnb.text.tokenizer import check_text
 
 # Enough rows to tell whether a column repeats the labels.
@@ -71,6 +70,9 @@ class TextColumns(Frame):
                     warnings.warn(message, stacklevel=5)
 
     def _matching(self, trained_on: Mapping[str, Any]) -> list[str]:
+        # It brings the file readers with it, which a program that gives strings need not load.
+        from textnb.io.guess.columns import ColumnFinder
+
         wanted, here = trained_on.get("text", []), list(self.columns)
         finder = ColumnFinder(RecordBatch("", [], 0, self.columns, named=self.named), trained_on)
         found = [name for name in map(finder.remembered, wanted) if name is not None]
@@ -117,9 +119,7 @@ def first_examples(X: Any, y: Any) -> tuple[Any, Any, dict[str, Any] | None]:
         trained_on = table.description()
         X = table.texts(trained_on)
     if tags := indicator_tags(y):
-        trained_on[INDICATORS] = tags
-        if isinstance(tags[0], str):
-            trained_on["label"] = tags
+        trained_on |= described(tags)
     elif table and isinstance(name := getattr(y, "name", None), str) and name not in table.columns:
         trained_on["label"] = name
     return X, tag_lists(y), trained_on or None

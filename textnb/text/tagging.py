@@ -11,7 +11,7 @@ from textnb.blend.thresholds import chosen_tags, weakest_tag
 from textnb.core.classifier import Choice
 from textnb.core.csr import Array, offsets
 from textnb.core.explanation import Contribution
-from textnb.core.indicators import INDICATORS, indicator_matrix, tag_lists
+from textnb.core.indicators import INDICATORS, described, indicator_matrix, tag_lists
 from textnb.core.labels import Label, class_array, origins, positions, regrouped, sorted_classes
 from textnb.core.relabelling import Relabelling
 from textnb.io.modelfile import Stored, expect
@@ -64,6 +64,17 @@ class Tagger(BlendedClassifier):
         is_unmet = label in self._columns and label not in self._classes
         return [] if is_unmet else super().top_terms(label, n)
 
+    def relabel(self, mapping: Mapping[Any, Label | None]) -> Self:
+        """Rename, join or drop classes, as if the model had been trained that way."""
+        cutoffs, columns = self._given_cutoffs(), self._columns
+        change = Relabelling.of(mapping, columns or self._fitted_classes())
+        super().relabel({old: new for old, new in mapping.items() if old in self._classes})
+        self.tag_cutoffs = change.by_label(cutoffs) or None
+        if columns:
+            places = dict.fromkeys(change.places[change.places >= 0].tolist())
+            self.trained_on = self.trained_on | described([change.new[place] for place in places])
+        return self
+
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
         model = super().from_stored(stored)
@@ -101,14 +112,6 @@ class Tagger(BlendedClassifier):
         indptr = offsets(np.count_nonzero(given, axis=1)).tolist()
         weakest = self._probabilities(weakest_tag(scores, given))
         return Choice([tags[a:b] for a, b in pairwise(indptr)], weakest, forced)
-
-    def _relabel(self, change: Relabelling) -> None:
-        cutoffs, columns = self._given_cutoffs(), self._columns
-        super()._relabel(change)
-        self.tag_cutoffs = change.by_label(cutoffs) or None
-        if columns:
-            renamed = change.by_label(dict.fromkeys(columns, 0))
-            self.trained_on = self.trained_on | {INDICATORS: list(renamed)}
 
     def _settings(self) -> dict[str, Any]:
         given = self._given_cutoffs() if self._model else checked_cutoffs(self.tag_cutoffs)
