@@ -18,7 +18,7 @@ from benchmarks.encoder import samples
 from benchmarks.measuring import corpus, print_table
 from textnb import TextClassifier
 
-SETS, SIZES = ("trec", "mr", "ag_news"), (40, 200)
+SETS, SIZES = ("trec", "mr", "banking77"), (40, 200)
 # Pairs drawn for each text, as in SetFit's paper. Its default, all pairs, takes quadratic time.
 _ITERATIONS = 20
 
@@ -41,24 +41,22 @@ def _textnb(encoder: str, texts: list[str], labels: list[str]) -> Any:
     return TextClassifier(encoder=encoder).fit(texts, labels)
 
 
-def run(
-    data: Path, sets: Sequence[str] = SETS, sizes: Sequence[int] = SIZES, most_samples: int = 3
-) -> None:
+def run(data: Path, sets: Sequence[str] = SETS, sizes: Sequence[int] = SIZES) -> None:
     # Neither tool is charged for importing PyTorch.
     import setfit  # noqa: F401
+    import torch
+
+    torch.set_num_threads(1)
 
     def measured(train: Callable[..., Any], name: str, size: int) -> list[str]:
         (texts, labels), (asked, truth) = corpus(data, name), corpus(data, name, "test")
-        results = []
-        for rows in list(samples(labels, size))[:most_samples]:
-            start = time.perf_counter()
-            model = train(encoder_name(name), [texts[r] for r in rows], [labels[r] for r in rows])
-            taken = time.perf_counter() - start
-            results.append((100 * np.mean(np.asarray(model.predict(asked)) == truth), taken))
-        return [f"{mean:.1f}" for mean in np.mean(results, axis=0)]
+        rows, start = next(samples(labels, size)), time.process_time()
+        model = train(encoder_name(name), [texts[r] for r in rows], [labels[r] for r in rows])
+        taken = time.process_time() - start
+        return [f"{100 * np.mean(np.asarray(model.predict(asked)) == truth):.1f}", f"{taken:.1f}"]
 
     print_table(
-        "Accuracy in %, and seconds to train, encoding included",
+        "Accuracy in % on the first sample, and seconds of one core to train, encoding included",
         ["set", "labels", "textnb", "seconds", "SetFit", "seconds"],
         (
             [name, size, *measured(_textnb, name, size), *measured(_setfit, name, size)]

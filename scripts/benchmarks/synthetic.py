@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from textnb.core.csr import mixed
+
 LATIN, CYRILLIC = "etaoinshrdlucmfwyp", "оеаинтсрвлкмдпуяый"
 HAN = "".join(map(chr, range(0x4E00, 0x4E00 + 3000)))
 EMOJI = ["😀", "🔥", "👍🏽", "❤️", "🎉", "👨‍👩‍👧", "🇧🇷", "😭"]
@@ -36,3 +38,24 @@ def documents(
     chosen = np.array(words(script), object)[ranks % VOCABULARY]
     separator = "" if script == "chinese" else " "
     return list(map(separator.join, chosen.tolist())), [f"class{label}" for label in labels]
+
+
+def short_reviews(count: int, seed: int = 0) -> tuple[list[str], list[str]]:
+    """Return texts of about eight Hangul words, from a vocabulary that never stops growing.
+
+    As in Korean reviews, a text has about 88 bytes, and a fifth of 3 million words are distinct.
+    """
+    random = np.random.default_rng(seed)
+    labels, lengths = random.integers(2, size=count), random.geometric(1 / 8, count)
+    ranks = np.minimum(random.pareto(0.17, lengths.sum()) * 20, 1e18).astype(np.uint64)
+    ranks += ((random.random(len(ranks)) < 0.2) * 37 * labels.repeat(lengths)).astype(np.uint64)
+    # A word is spelled from its rank, so that it is the same under any seed.
+    draws = mixed(ranks[:, None] * np.uint64(8) + np.arange(1, 8, dtype=np.uint64)) / 2**64
+    points = 0xAC00 + 7 * (1500**draws**0.8).astype(np.uint32)
+    syllables = np.minimum(1 + draws[:, 6] * (2.4 + np.log1p(ranks) / 2.2), 6).astype(int)
+    points[np.arange(7) > syllables[:, None]] = 0
+    points[np.arange(len(ranks)), syllables] = ord(" ")
+    last = lengths.cumsum() - 1
+    points[last, syllables[last]] = ord("\n")
+    texts = points[points > 0].astype("<u4").tobytes().decode("utf-32-le").splitlines()
+    return texts, [f"class{label}" for label in labels]

@@ -63,6 +63,32 @@ def ranks_within(groups: Array, order: Array | None = None) -> Array:
     return ranks
 
 
+def blocks(size: int) -> Iterator[slice]:
+    """Cut a long array into pieces whose temporaries stay in cache."""
+    return row_blocks(size, 1)
+
+
+def gathered(starts: Array, lengths: Array, *arrays: Array) -> list[Array]:
+    """Return the runs of each array, end to end, without holding every position at once."""
+    results, done = [np.empty(int(lengths.sum()), array.dtype) for array in arrays], 0
+    for block in row_blocks(len(starts), len(results[0]) // max(len(starts), 1)):
+        positions = ranges(starts[block], lengths[block])[0]
+        for array, result in zip(arrays, results, strict=True):
+            result[done : done + len(positions)] = array.take(positions)
+        done += len(positions)
+    return results
+
+
+def marked(mask: Array) -> Array:
+    """Return the places where a long mask is true, in half the memory that `nonzero` takes."""
+    places, done = np.empty(np.count_nonzero(mask), index_type(len(mask))), 0
+    for block in blocks(len(mask)):
+        found = mask[block].nonzero()[0]
+        places[done : done + len(found)] = found + block.start
+        done += len(found)
+    return places
+
+
 def row_blocks(rows: int, width: int, least: int = 64) -> Iterator[slice]:
     step = max(_BLOCK_CELLS // max(width, 1), least)
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
@@ -77,11 +103,15 @@ def mixed(values: Array) -> Array:
     return values
 
 
-def grown(array: Array, size: int) -> Array:
-    """Return the array with room for `size` items, doubling so that appends stay cheap."""
-    if size <= len(array):
+def grown(array: Array, size: int, kind: "np.dtype[Any] | None" = None) -> Array:
+    """Return the array with room for `size` items, in a type that also holds those of `kind`.
+
+    It doubles, so that appends stay cheap. Zeros that are never written take no memory.
+    """
+    kind = array.dtype if kind is None else np.promote_types(array.dtype, kind)
+    if size <= len(array) and kind == array.dtype:
         return array
-    larger = np.zeros(max(size, 2 * len(array)), array.dtype)
+    larger = np.zeros(len(array) if size <= len(array) else max(size, 2 * len(array)), kind)
     larger[: len(array)] = array
     return larger
 

@@ -18,6 +18,7 @@ FORMAT_VERSION = 2
 _HEADER = "textnb.json"
 # A zip opens with a 30-byte record and then the name of its first member.
 _SIGNATURE = slice(30, 30 + len(_HEADER))
+_READ_BYTES = 1 << 18
 
 
 class ModelFileError(ValueError):
@@ -93,7 +94,7 @@ def narrowed(counts: NDArray[Any]) -> NDArray[Any]:
     if largest >= 2**53:
         return counts
     for kind in np.min_scalar_type(int(largest)), np.float32:
-        narrow = counts.astype(kind)
+        narrow = counts.astype(kind, copy=False)
         if counts.dtype.kind != "f" or (narrow == counts).all():
             return narrow
     return counts
@@ -195,5 +196,9 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
         size = archive.getinfo(name).file_size - member.tell()
         expect(dtype.kind in "buif" and not column_major, f"type of {name}")
         expect(math.prod(shape) * dtype.itemsize == size, f"size of {name}")
-        # Reading to the end makes zipfile verify the checksum.
-        return np.frombuffer(member.read(size), dtype).reshape(shape)
+        # Reading to the end makes zipfile verify the checksum. In one piece it would copy twice.
+        data = np.empty(size, np.uint8)
+        for start in range(0, size, _READ_BYTES):
+            data[start : start + _READ_BYTES] = np.frombuffer(member.read(_READ_BYTES), np.uint8)
+        data.flags.writeable = False
+        return data.view(dtype).reshape(shape)

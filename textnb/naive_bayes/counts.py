@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from textnb.core.csr import (
     Array,
     Rows,
+    blocks,
+    gathered,
     grown,
     index_type,
+    marked,
     offsets,
     ranges,
     run_starts,
@@ -75,7 +78,7 @@ class _Pointers(NamedTuple):
     terms: Array
     starts: Array
     lengths: Array
-    document_frequency: Array
+    document_frequency: Array  # a table keeps this only with tags
 
 
 @dataclass
@@ -85,6 +88,8 @@ class CountTable(Statistic):
     Adding to a CSR matrix rewrites all of it. Here `plus` appends the changed rows to the arrays,
     where the old table does not see them, and `commit` points their terms at them. A batch's own
     counts are a table that is never committed.
+
+    Each array has the narrowest type that holds it exactly, as in a file; `rows` widens them.
     """
 
     totals: Totals
@@ -95,11 +100,11 @@ class CountTable(Statistic):
     entries: int = 0
     height: int = 0  # the rows to store, where terms are the columns of a matrix
     # These three are by term, and end in a spare zero that stands for all later terms.
-    _starts: Array = field(default_factory=partial(np.zeros, 1, np.int64))
-    _lengths: Array = field(default_factory=partial(np.zeros, 1, np.int32))
-    _document_frequency: Array = field(default_factory=partial(np.zeros, 1))
-    _indices: Array = field(default_factory=partial(np.zeros, 0, np.int32))
-    _data: Array = field(default_factory=partial(np.zeros, 0))
+    _starts: Array = field(default_factory=partial(np.zeros, 1, np.int32))
+    _lengths: Array = field(default_factory=partial(np.zeros, 1, np.uint8))
+    _document_frequency: Array = field(default_factory=partial(np.zeros, 1, np.uint8))
+    _indices: Array = field(default_factory=partial(np.zeros, 0, np.uint8))
+    _data: Array = field(default_factory=partial(np.zeros, 0, np.uint8))
     _used: int = 0
     _pending: _Pointers | None = None
 
@@ -116,7 +121,7 @@ class CountTable(Statistic):
         occurrences = np.bincount(rows.indices, rows.data, len(documents)).astype(float)
         sums = float(documents.sum()), float(occurrences.sum())
         table = cls(Totals(documents, occurrences, len(terms), *sums), height=height)
-        return table._with_rows(terms, TermCounts(rows, rows.sums()))
+        return table._of_batch(terms, TermCounts(rows, rows.sums()))
 
     @classmethod
     def of_documents(cls, documents: Rows, targets: Targets, term_weights: Array | None) -> Self:
@@ -146,7 +151,7 @@ class CountTable(Statistic):
             float(sizes.sum()),
         )
         table = cls(totals, targets.multilabel)
-        return table._with_rows(terms.astype(np.intp), TermCounts(by_class, frequency))
+        return table._of_batch(terms.astype(np.intp), TermCounts(by_class, frequency))
 
     @property
     def width(self) -> int:
@@ -158,42 +163,48 @@ class CountTable(Statistic):
         return self.totals.terms - self.dropped
 
     def terms(self) -> Array:
-        return (self._document_frequency > 0).nonzero()[0]
+        return marked(self._sizes > 0)
+
+    def knows(self, terms: Array) -> Array:
+        """Mark the terms that have counts."""
+        return self._sizes.take(terms, mode="clip") > 0
 
     def document_frequency(self, terms: Array) -> Array:
-        return self._document_frequency.take(terms, mode="clip")
+        frequency = np.empty(len(terms))
+        for block in blocks(len(terms)):
+            frequency[block] = self.rows(terms[block]).document_frequency
+        return frequency
 
     def rows(self, terms: Array) -> TermCounts:
         starts, lengths = (a.take(terms, mode="clip") for a in (self._starts, self._lengths))
-        return TermCounts(self._gathered(starts, lengths), self.document_frequency(terms))
+        places, indptr = ranges(starts, lengths)
+        rows = _widened(indptr, self._indices.take(places), self._data.take(places))
+        if not self.multilabel:
+            return TermCounts(rows, rows.sums())
+        return TermCounts(rows, self._document_frequency.take(terms, mode="clip").astype(float))
 
     def contents(self) -> tuple[Array, TermCounts]:
         """Return the terms that have counts, and those counts; of a batch's table too."""
         if self._pending is None:
             return (terms := self.terms()), self.rows(terms)
         terms, starts, _, frequency = self._pending
-        indptr = np.append(starts, self._used)
-        return terms, TermCounts(Rows(indptr, self._indices, self._data), frequency)
+        rows = _widened(np.append(starts, self._used), self._indices, self._data)
+        return terms, TermCounts(rows, frequency)
 
     def first_entries(self, terms: Array) -> tuple[Array, Array, Array]:
         """Return each term's first class and count, and whether they are all there is to it."""
         if not self.entries:
             return terms, terms, np.zeros(len(terms), bool)
-        starts = self._starts.take(terms)
+        starts, alone = self._starts.take(terms), self._lengths.take(terms) == 1
         data = self._data.take(starts, mode="clip")
-        alone = (self._lengths.take(terms) == 1) & (data == self._document_frequency.take(terms))
+        if self.multilabel:
+            alone &= data == self._document_frequency.take(terms)
         return self._indices.take(starts, mode="clip"), data, alone
 
     def column(self, place: int) -> tuple[Array, Array]:
         """Return the terms that have a count in one class, and those counts."""
-        terms = self._lengths.nonzero()[0]
-        terms = terms[self._starts.take(terms).argsort()]
-        entries = (self._indices[: self._used] == place).nonzero()[0]
-        owners = terms.take(self._starts.take(terms).searchsorted(entries, "right") - 1)
-        # Some entries lie in the gaps between rows.
-        within = entries - self._starts.take(owners)
-        current = (within >= 0) & (within < self._lengths.take(owners))
-        return owners[current], self._data.take(entries[current])
+        terms, entries = self._owners((self._indices[: self._used] == place).nonzero()[0])
+        return terms, self._data.take(entries).astype(float)
 
     def holding(self, terms: Array, counts: TermCounts, totals: Totals | None = None) -> Self:
         """Return an uncommitted table of these rows alone. Terms left out count as dropped."""
@@ -225,16 +236,21 @@ class CountTable(Statistic):
     def commit(self) -> None:
         if self._pending is None:
             return
-        terms, *pointers = self._pending
+        terms, starts, lengths, frequency = self._pending
         size = int(terms.max(initial=0)) + 2
-        arrays = [grown(a, size) for a in (self._starts, self._lengths, self._document_frequency)]
-        for array, values in zip(arrays, pointers, strict=True):
-            array[terms] = values
-        self._starts, self._lengths, self._document_frequency = arrays
+        self._starts = grown(self._starts, size, index_type(self._used))
+        self._lengths = grown(self._lengths, size, np.min_scalar_type(self.width))
+        self._starts[terms], self._lengths[terms] = starts, lengths
+        if self.multilabel:
+            frequency = narrowed(frequency)
+            self._document_frequency = grown(self._document_frequency, size, frequency.dtype)
+            self._document_frequency[terms] = frequency
         self._pending = None
         if self._used > 2 * self.entries + _SPARE_ENTRIES:
-            indptr, self._indices, self._data = self._gathered(self._starts, self._lengths)
-            self._starts, self._used = indptr[:-1], self.entries
+            self._indices, self._data = gathered(
+                self._starts, self._lengths, self._indices, self._data
+            )
+            self._starts, self._used = _starts_of(self._lengths), self.entries
 
     def regrouped(self, origins: Array) -> Self:
         places = np.full(self.width + 1, -1, np.int32)
@@ -243,7 +259,8 @@ class CountTable(Statistic):
         totals = self.totals._replace(documents=documents, occurrences=occurrences)
         kept = places[:-1][places[:-1] >= 0]
         if len(kept) == self.width and (kept[1:] > kept[:-1]).all():
-            return replace(self, totals=totals, _indices=places.take(self._indices))
+            places = places.astype(np.min_scalar_type(len(origins)))
+            return replace(self, totals=totals, _indices=places[self._indices])
         terms, (rows, frequency) = self.contents()
         rows = rows._replace(indices=places.take(rows.indices))
         rows = rows.where(rows.indices >= 0).sorted(len(origins))
@@ -262,18 +279,35 @@ class CountTable(Statistic):
         occupied: Array = (self.totals.occurrences > 0) & (not self.lenient)
         return occupied
 
-    def _gathered(self, starts: Array, lengths: Array) -> Rows:
-        places, indptr = ranges(starts, lengths)
-        return Rows(indptr, self._indices.take(places), self._data.take(places))
+    @property
+    def _sizes(self) -> Array:
+        """By term, zero where it has no counts. With tags, only untagged texts may hold it."""
+        return self._document_frequency if self.multilabel else self._lengths
+
+    def _owners(self, entries: Array) -> tuple[Array, Array]:
+        """Return the terms of these rising entries, and the entries less those between rows."""
+        before = np.zeros(self._used + 1, index_type(self._used))
+        before[entries + 1] = 1
+        np.add.accumulate(before, out=before, dtype=before.dtype)
+        firsts = before[self._starts]
+        counts = before[self._starts + self._lengths] - firsts
+        terms = counts.nonzero()[0]
+        return terms.repeat(counts[terms]), entries.take(ranges(firsts[terms], counts[terms])[0])
+
+    def _of_batch(self, terms: Array, counts: TermCounts) -> Self:
+        """Give an empty table these rows as they are."""
+        (indptr, indices, data), frequency = counts
+        self._pending = _Pointers(terms, indptr[:-1], counts.by_class.lengths, frequency)
+        self._indices, self._data, self.entries, self._used = indices, data, len(data), len(data)
+        return self
 
     def _with_rows(self, terms: Array, counts: TermCounts) -> Self:
-        rows, start = counts.by_class, self._used
-        used = start + len(rows.data)
-        if start:
-            indices, data = grown(self._indices, used), grown(self._data, used)
-            indices[start:used], data[start:used] = rows.indices, rows.data
-        else:
-            indices, data = rows.indices.astype(np.int32, copy=False), rows.data
+        rows, start, indices, data = counts.by_class, self._used, self._indices, self._data
+        if (used := start + len(rows.data)) > start:
+            narrow = narrowed(rows.data)
+            indices = grown(indices, used, np.min_scalar_type(self.width))
+            data = grown(data, used, narrow.dtype)
+            indices[start:used], data[start:used] = rows.indices, narrow
         starts = np.add(rows.indptr[:-1], start, dtype=np.int64)
         replaced = int(self._lengths.take(terms, mode="clip").sum())
         return replace(
@@ -295,21 +329,26 @@ class CountTable(Statistic):
         if self.binary:
             # A term that was not subtracted may now be in more documents than its class has.
             shrunk = totals.documents[totals.documents < self.totals.documents]
-            common = self._document_frequency > shrunk.min(initial=totals.all_documents)
-            common[terms] = False
-            for part in (rows, self.rows(common.nonzero()[0]).by_class):
+            entries = (self._data[: self._used] > shrunk.min(initial=np.inf)).nonzero()[0]
+            entries = entries[self._data[entries] > totals.documents[self._indices[entries]]]
+            others = np.setdiff1d(self._owners(entries)[0], terms) if len(entries) else entries
+            for part in (rows, self.rows(others).by_class):
                 combined(totals.documents.take(part.indices), part.data, -1)
 
     def stored(self, order: Array | None = None) -> Stored:
         """Return the table with its rows in that order. Only those terms may have counts."""
-        rows, frequency = self.rows(np.arange(self.height) if order is None else order)
+        order = np.arange(self.height) if order is None else order
+        starts, lengths = _in_order(self._starts, order), _in_order(self._lengths, order)
+        indices, data = gathered(starts, lengths, self._indices, self._data)
         arrays = {
-            "lengths": rows.lengths,
-            "indices": rows.indices,
-            "data": rows.data,
+            "lengths": lengths,
+            "indices": indices,
+            "data": data,
             "class_documents": self.totals.documents,
             "class_occurrences": self.totals.occurrences,
-        } | ({"document_frequency": frequency} if self.multilabel else {})
+        }
+        if self.multilabel:
+            arrays["document_frequency"] = _in_order(self._document_frequency, order)
         header = {
             "documents": self.totals.all_documents,
             "occurrences": self.totals.all_occurrences,
@@ -321,32 +360,50 @@ class CountTable(Statistic):
     @classmethod
     def restored(cls, stored: Stored, terms: int, classes: int) -> Self:
         def counts(name: str, length: int, low: float = 0) -> Array:
-            return stored.array(name, "uf", length, low=low, high=1e250).astype(float)
+            return stored.array(name, "uf", length, low=low, high=1e250)
 
-        lengths = _with_spare(stored.array("lengths", "u", terms, high=classes), np.int32)
-        indptr = offsets(lengths)
-        entries = int(indptr[-1])
-        indices = stored.array("indices", "u", entries, high=classes - 1).astype(np.int32)
+        kind = np.min_scalar_type(classes)
+        lengths = _with_spare(stored.array("lengths", "u", terms, high=classes), kind)
+        starts, entries = _starts_of(lengths), int(lengths.sum())
+        indices = stored.array("indices", "u", entries, high=classes - 1).astype(kind, copy=False)
         data = counts("data", entries, low=np.nextafter(0, 1))
-        opens_row = np.zeros(entries + 1, bool)
-        opens_row[indptr] = True
-        expect(opens_row[1:-1][indices[1:] <= indices[:-1]].all(), "order of counts")
+        falls = np.zeros(entries + 1, bool)
+        np.less_equal(indices[1:], indices[:-1], out=falls[1:-1])
+        falls[starts] = False
+        expect(not falls.any(), "order of counts")
+        frequency = np.zeros(1, np.uint8)
         if multilabel := stored.flag("multilabel"):
-            frequency = _with_spare(counts("document_frequency", len(lengths) - 1), float)
-            expect((difference(frequency.repeat(lengths), data) >= 0).all(), "counts")
-        else:
-            frequency = segment_sums(data, indptr)
+            frequency = counts("document_frequency", terms)
+            expect((difference(frequency.repeat(lengths[:-1]) * 1.0, data) >= 0).all(), "counts")
+            frequency = _with_spare(frequency, frequency.dtype)
         dropped = stored.whole("dropped")
         totals = Totals(
-            counts("class_documents", classes),
-            counts("class_occurrences", classes),
-            int(np.count_nonzero(frequency)) + dropped,
+            counts("class_documents", classes).astype(float),
+            counts("class_occurrences", classes).astype(float),
+            int(np.count_nonzero(frequency if multilabel else lengths)) + dropped,
             stored.number("documents"),
             stored.number("occurrences"),
         )
-        expect(totals.documents.take(indices).all(), "totals")
-        arrays = indptr[:-1], lengths, frequency, indices, data
+        expect(totals.documents.all() or totals.documents[indices].all(), "totals")
+        arrays = starts, lengths, frequency, indices, data
         return cls(totals, multilabel, False, False, dropped, entries, terms, *arrays, entries)
+
+
+def _widened(indptr: Array, indices: Array, data: Array) -> Rows:
+    return Rows(indptr, indices.astype(np.int32, copy=False), data.astype(float, copy=False))
+
+
+def _starts_of(lengths: Array) -> Array:
+    starts = np.zeros(len(lengths), index_type(int(lengths.sum())))
+    starts[1:] = lengths[:-1]
+    return np.add.accumulate(starts, out=starts, dtype=starts.dtype)
+
+
+def _in_order(by_term: Array, order: Array) -> Array:
+    ordered = np.empty(len(order), by_term.dtype)
+    for block in blocks(len(order)):
+        ordered[block] = by_term.take(order[block], mode="clip")
+    return ordered
 
 
 def _summed(cells: Array, weights: Array | None, lengths: Array) -> tuple[Array, Array]:
@@ -371,7 +428,7 @@ def _summed(cells: Array, weights: Array | None, lengths: Array) -> tuple[Array,
     return cells, counts
 
 
-def _with_spare(array: Array, kind: type) -> Array:
+def _with_spare(array: Array, kind: "np.dtype[Any]") -> Array:
     longer: Array = np.zeros(len(array) + 1, kind)
     longer[:-1] = array
     return longer

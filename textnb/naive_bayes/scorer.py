@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from textnb.core.csr import Array, Rows, run_starts
+from textnb.core.csr import Array, Rows, blocks, row_blocks, run_starts
+from textnb.core.threads import in_threads
 from textnb.naive_bayes.counts import CountTable, TermCounts
 from textnb.naive_bayes.weights import Weights, WeightTable
 
@@ -58,9 +59,7 @@ class TermScorer:
             if self._spent > self.table.entries + 2 * _CALL_COST:
                 self.prepare()
         if self._whole is None:
-            terms, documents = renumbered(
-                documents.where(self.table.document_frequency(documents.indices) > 0)
-            )
+            terms, documents = renumbered(documents.where(self.table.knows(documents.indices)))
             weights = self._laid_out(terms)
         else:
             weights, rows = self._whole
@@ -77,29 +76,34 @@ class TermScorer:
                 self._whole = self._laid_out(terms), rows
 
     def _laid_out(self, terms: Array) -> WeightTable:
-        weights = WeightTable.of(self.weights(terms))
+        # Deriving takes some hundred bytes for each count, so it goes a block at a time.
+        pieces = row_blocks(len(terms), 4 * self.table.entries // max(self.table.size, 1))
+        parts = list(in_threads(self.weights, [terms[piece] for piece in pieces] or [terms]))
+        weights = WeightTable.of(Weights.stack(parts))
         round_to_grid(weights.full)
         return weights
 
     def _distinct_rows(self) -> tuple[Array, Array]:
         """Return a term for each distinct row, and each term's row; row 0 is for unknown terms."""
-        terms = self.table.terms()
-        columns, values, alone = self.table.first_entries(terms)
-        shared = alone & (values <= _SHARED_UP_TO) & (values == np.rint(values))
-        sharing, own = terms[shared], terms[~shared]
-        kinds = (
-            self._groups(sharing).astype(np.intp) * _SHARED_UP_TO
-            + values[shared].astype(np.intp)
-            - 1
-        )
-        kinds = kinds * self.table.width + columns[shared]
-        examples = np.zeros(kinds.max(initial=0) + 1, np.intp)
-        examples[kinds] = sharing
-        distinct = np.concatenate([[0], own, examples[examples > 0]])
-        rows = np.zeros(terms.max(initial=0) + 2, np.int32)
-        rows[distinct] = np.arange(len(distinct))
-        rows[sharing] = rows[examples].take(kinds)
-        return distinct, rows
+        terms, width = self.table.terms(), self.table.width
+        rows, own = np.zeros(terms.max(initial=0) + 2, np.int32), [np.zeros(1, np.intp)]
+        # By group, count and class. A group is a byte, and few of these are ever touched.
+        shared_rows, count = np.zeros(256 * _SHARED_UP_TO * width, np.int32), 1
+        for block in blocks(len(terms)):
+            some = terms[block].astype(np.intp)
+            columns, values, alone = self.table.first_entries(some)
+            shared = alone & (values <= _SHARED_UP_TO) & (values % 1 == 0)
+            sharing, places = some[shared], shared.nonzero()[0]
+            kinds = self._groups(sharing).astype(np.intp) * _SHARED_UP_TO
+            kinds = (kinds + values.take(places).astype(np.intp) - 1) * width + columns.take(places)
+            unseen = (shared_rows.take(kinds) == 0).nonzero()[0]
+            new_kinds, firsts = np.unique(kinds.take(unseen), return_index=True)
+            own.append(np.append(sharing.take(unseen.take(firsts)), some[~shared]))
+            rows[own[-1]] = numbers = np.arange(count, count + len(own[-1]))
+            count += len(numbers)
+            shared_rows[new_kinds] = numbers[: len(new_kinds)]
+            rows[sharing] = shared_rows.take(kinds)
+        return np.concatenate(own), rows
 
 
 def round_to_grid(weights: Array) -> None:

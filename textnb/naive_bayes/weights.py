@@ -24,6 +24,13 @@ class Weights:
     factors: Array  # (terms, rank)
     basis: Array  # (rank, classes)
 
+    @classmethod
+    def stack(cls, parts: list["Weights"]) -> "Weights":
+        if len(parts) == 1:
+            return parts[0]
+        factors = np.concatenate([part.factors for part in parts])
+        return cls(Rows.stack([part.seen for part in parts]), factors, parts[0].basis)
+
     def dense(self) -> Array:
         table: Array = self.factors @ self.basis
         table = table.astype(np.result_type(table, self.seen.data), copy=False)

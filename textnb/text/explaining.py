@@ -35,7 +35,7 @@ def reasons(
 ) -> Reasons:
     """Return what each known term adds to the score, and each word's share of that."""
     scanned = finder.scan([text])
-    found = occurrences(finder, vocabulary, scorer.table.document_frequency, scanned)
+    found = occurrences(finder, vocabulary, scorer.table.knows, scanned)
     if not len(found[0]):
         return Reasons([], 0.0)
     terms, repeats = np.unique(found[0], return_counts=True)

@@ -7,6 +7,8 @@ on the secrets.
 """
 
 import os
+import threading
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,15 +19,14 @@ _SLOT_SECRET, *_SECRETS = np.frombuffer(os.urandom(32), np.uint64) | np.uint64(1
 _HALF = np.uint64(32)
 # By length: 0xFF, which UTF-8 never uses, over each byte past the token's end.
 _FILL = np.array([2**64 - 2 ** (8 * length) for length in range(9)], np.uint64)
-
-
-def _words(spans: Spans) -> Array:
-    """View each byte as the start of a 64-bit word."""
-    return np.ndarray(len(spans.data) - 7, "<u8", spans.data, 0, (1,))
+_CACHED_BITS = 19
+# Hashing one key costs 1. These are the costs of bisecting for one, and of any call that bisects.
+_BISECTION_COST, _CALL_COST = 16, 300
+_LINKING = threading.Lock()
 
 
 def token_keys(spans: Spans) -> Array:
-    words, lengths = _words(spans), spans.ends - spans.starts
+    words, lengths = spans.words(), spans.ends - spans.starts
     keys: Array = words[spans.starts]
     keys |= _FILL.take(lengths, mode="clip")
     long = (lengths > 8).nonzero()[0]
@@ -53,7 +54,7 @@ def content_keys(spans: Spans) -> Array:
     """
     count = spans.indptr[-1]
     starts, ends = spans.starts[:count], spans.ends[:count]
-    hashes = _words(spans)[starts] | _FILL.take(ends - starts, mode="clip")
+    hashes = spans.words()[starts] | _FILL.take(ends - starts, mode="clip")
     filled = (spans.indptr[:-1] < spans.indptr[1:]).nonzero()[0]
     firsts = spans.indptr.take(filled)
     before = np.roll(mixed(hashes), 1)
@@ -91,28 +92,77 @@ def first_places(keys: Array) -> Array:
     return firsts
 
 
+class _Chains(NamedTuple):
+    """The keys that share a slot, each leading to the next.
+
+    With a random multiplier for the slots, chains are short for any keys at all, which open
+    addressing could not promise.
+    """
+
+    heads: Array  # by slot
+    next: Array  # by key
+    shift: np.uint64
+    left_out: range  # keys that are in no chain, and in rising order
+
+    @classmethod
+    def of(cls, keys: Array, size: int, left_out: range = range(0)) -> Self:
+        count = size - len(left_out)
+        # A table that fits in cache can afford to be emptier, which saves rounds of probing.
+        bits = max((count + count // 2).bit_length(), min((16 * count).bit_length(), _CACHED_BITS))
+        heads, following = np.zeros(1 << bits, np.int32), np.zeros(len(keys), np.int32)
+        chains = cls(heads, following, np.uint64(64 - bits), left_out)
+        chains.link(keys, 1, left_out.start)
+        chains.link(keys, max(left_out.stop, 1), size)
+        return chains
+
+    def has_room(self, size: int) -> bool:
+        slots = len(self.heads)
+        return (size - len(self.left_out)) * (8 if slots < 1 << _CACHED_BITS else 1.5) <= slots
+
+    def link(self, keys: Array, start: int, stop: int) -> None:
+        """Put those keys into their chains, leaving the oldest at the head."""
+        # Early keys tend to be the frequent ones; blocks also keep the temporaries in cache.
+        for first in range(start, stop, 1 << 15):
+            numbers = np.arange(first, min(first + (1 << 15), stop), dtype=np.int32)
+            slots = _slots(keys[first : first + len(numbers)], self.shift)
+            heads = self.heads.take(slots)
+            self.heads[slots[::-1]] = np.where(heads, heads, numbers)[::-1]
+            heads = self.heads.take(slots)
+            waiting = (heads != numbers).nonzero()[0]
+            while len(waiting):
+                numbers, heads = numbers.take(waiting), heads.take(waiting).astype(np.intp)
+                self.next[numbers] = self.next.take(heads)
+                self.next[heads] = numbers
+                waiting = (self.next.take(heads) != numbers).nonzero()[0]
+
+
 class KeyTable:
     """Numbers keys 1, 2, 3, ... in order of arrival. Number 0, and key 0, stand for none.
 
-    Keys that share a slot form a chain. With a random multiplier for the slots, chains are
-    short for any keys at all, which open addressing could not promise.
+    It may start from `size` distinct keys, of which a range is `in_order`, as a file's pairs are.
+    Those are found by bisection until that has cost as much as hashing them, so opening a model
+    for a few texts builds next to nothing.
     """
 
-    def __init__(self) -> None:
-        self.size = 1
-        self.keys = np.zeros(1, np.uint64)
-        self._next = np.zeros(1, np.int32)
-        self._rebuild()
+    def __init__(self, keys: Array | None = None, size: int = 1, in_order: range = range(0)):
+        self.keys, self.size = np.zeros(1, np.uint64) if keys is None else keys, size
+        self._chains = _Chains.of(self.keys, size, in_order)
+        self._bisected = 0
 
     def find(self, keys: Array) -> Array:
-        numbers = self._heads.take(_slots(keys, self._shift))
+        heads, following, shift, left_out = self._chains_for(len(keys))
+        numbers: Array = heads.take(_slots(keys, shift))
         waiting = (self.keys.take(numbers) != keys).nonzero()[0]
         tried = numbers.take(waiting)
         while len(waiting):
-            numbers[waiting] = tried = self._next.take(tried)
+            numbers[waiting] = tried = following.take(tried)
             unmatched = np.logical_and(tried, self.keys.take(tried) != keys.take(waiting))
             going = unmatched.nonzero()[0]
             waiting, tried = waiting.take(going), tried.take(going)
+        if left_out:
+            places = self.keys[left_out.start : left_out.stop - 1].searchsorted(keys)
+            places += left_out.start
+            np.copyto(numbers, places, "unsafe", self.keys.take(places) == keys)
         return numbers
 
     def add(self, keys: Array) -> tuple[Array, Array]:
@@ -129,41 +179,26 @@ class KeyTable:
         given = np.empty(len(absent), np.int32)
         given[distinct] = np.arange(self.size, self.size + len(distinct))
         numbers[absent] = given.take(firsts)
-        new = absent.take(distinct)
-        self.extend(keys.take(new))
-        return numbers, new
+        self._extend(wanted.take(distinct))
+        return numbers, absent.take(distinct)
 
-    def extend(self, keys: Array) -> None:
-        """Number keys that are known to be new and distinct."""
-        start, size = self.size, self.size + len(keys)
-        self.keys, self._next = grown(self.keys, size), grown(self._next, size)
+    def _extend(self, keys: Array) -> None:
+        start, size, chains = self.size, self.size + len(keys), self._chains
+        self.keys = grown(self.keys, size)
         self.keys[start:size] = keys
-        self.size = size
-        if 2 * size > len(self._heads) or 8 * size > len(self._heads) < 1 << 19:
-            self._rebuild()
+        if chains.has_room(size):
+            self._chains = chains._replace(next=grown(chains.next, size))
+            self._chains.link(self.keys, start, size)
         else:
-            self._link(start)
+            self._chains = _Chains.of(self.keys, size, chains.left_out)
+        self.size = size
 
-    def _rebuild(self) -> None:
-        # A table that fits in cache can afford to be emptier, which saves rounds of probing.
-        bits = max((2 * self.size).bit_length(), min((16 * self.size).bit_length(), 19))
-        self._heads = np.zeros(1 << bits, np.int32)
-        self._shift = np.uint64(64 - bits)
-        self._next[:] = 0
-        self._link(1)
-
-    def _link(self, start: int) -> None:
-        """Put the keys from `start` on into their chains, leaving the oldest at the head."""
-        # Early keys tend to be the frequent ones; blocks also keep the temporaries in cache.
-        for first in range(start, self.size, 1 << 15):
-            numbers = np.arange(first, min(first + (1 << 15), self.size), dtype=np.int32)
-            slots = _slots(self.keys[first : first + len(numbers)], self._shift)
-            heads = self._heads.take(slots)
-            self._heads[slots[::-1]] = np.where(heads, heads, numbers)[::-1]
-            heads = self._heads.take(slots)
-            waiting = heads != numbers
-            while len(numbers := numbers[waiting]):
-                heads = heads[waiting]
-                self._next[numbers] = self._next.take(heads)
-                self._next[heads] = numbers
-                waiting = self._next.take(heads) != numbers
+    def _chains_for(self, count: int) -> _Chains:
+        if self._chains.left_out:
+            self._bisected += _BISECTION_COST * count + _CALL_COST
+            if self._bisected > len(self._chains.left_out):
+                # Other threads go on with the old chains, or wait here for the new.
+                with _LINKING:
+                    if self._chains.left_out:
+                        self._chains = _Chains.of(self.keys, self.size)
+        return self._chains

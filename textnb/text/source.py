@@ -110,7 +110,7 @@ class TextSource(Source):
 
     def sorted_terms(self) -> Array:
         order = self.vocabulary.stored(self.table.terms())[1]
-        terms: Array = order[self.table.document_frequency(order) > 0]
+        terms: Array = order[self.table.knows(order)]
         return terms
 
     @property
@@ -183,7 +183,7 @@ class TextSource(Source):
             weighting = Textbook.restored(stored.part("textbook"))
         vocabulary = Vocabulary.restored(stored.part("vocabulary"))
         table = CountTable.restored(stored.part("counts"), len(vocabulary), classes)
-        expect(not table.document_frequency(np.arange(START + 1)).any(), "counts")
+        expect(not table.knows(np.arange(START + 1)).any(), "counts")
         table.binary, table.lenient = finder.binary, cls.lenient
         return cls(finder, weighting, table, vocabulary)
 
@@ -206,9 +206,7 @@ class TextScorer(Scorer):
     terms: TermScorer
 
     def __call__(self, encoded: Documents) -> Evidence:
-        is_known = (
-            encoded.opening and self.source.table.document_frequency(encoded.opening.indices) > 0
-        )
+        is_known = encoded.opening and self.source.table.knows(encoded.opening.indices)
         return _evidence(*self.terms.evidence(encoded.terms), encoded, is_known)
 
     def prepare(self) -> None:

@@ -6,13 +6,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from textnb.core.csr import Array, offsets, ranges
+from textnb.core.csr import Array, gathered, offsets, ranges, run_starts
 from textnb.text.characters import PADDING, WIDTHS, code_points, from_utf8, utf8
 
 # Tokens are read eight bytes at a time, so a buffer goes on past its last one.
 TAIL = b" " * 8
 # A soft hyphen: folding removes it, so no token holds one.
 _DIVIDER = "\xad"
+# By length: the bytes of a 64-bit word that are a token's own.
+_KEPT = np.array([2 ** (8 * length) - 1 for length in range(9)], np.uint64)
 
 
 class Spans(NamedTuple):
@@ -32,7 +34,7 @@ class Spans(NamedTuple):
         return spans.where(spans.starts < spans.ends)
 
     @classmethod
-    def between_dividers(cls, joined: bytes) -> Self:
+    def between_dividers(cls, joined: bytes | bytearray) -> Self:
         """Return the spans, as of one text, of tokens that have PADDING on either side."""
         data = np.frombuffer(joined + TAIL, np.uint8)
         dividers = (data == PADDING[0]).nonzero()[0]
@@ -43,6 +45,37 @@ class Spans(NamedTuple):
         return type(self)(
             self.data, self.starts.take(kept), self.ends.take(kept), kept.searchsorted(self.indptr)
         )
+
+    def take(self, tokens: Array | slice) -> Self:
+        """Return those tokens, as of one text."""
+        starts = self.starts[tokens]
+        return type(self)(self.data, starts, self.ends[tokens], np.array([0, len(starts)]))
+
+    def divided(self) -> Array:
+        """Return the tokens end to end, each followed by PADDING."""
+        lengths = self.ends - self.starts + 1
+        (data,) = gathered(self.starts, lengths, self.data)
+        data[lengths.cumsum() - 1] = PADDING[0]
+        return data
+
+    def alphabetical(self) -> Array:
+        """Return the order that sorts the tokens by their bytes."""
+        words, lengths = self.words(), self.ends - self.starts
+        openings = np.empty((len(lengths), 2), "<u8")
+        for column, at in zip(openings.T, (0, 8), strict=True):
+            column[:] = words[np.minimum(self.starts + at, self.ends)]
+            column &= _KEPT.take(lengths - at, mode="clip")
+        # A stable sort is quick on what is nearly in order, as the tokens of a loaded model are.
+        order = (first_bytes := openings.view("S16")[:, 0]).argsort(kind="stable")
+        distinct = np.append(run_starts(first_bytes.take(order)), True)
+        tied = (~(distinct[:-1] & distinct[1:])).nonzero()[0]
+        whole = self.take(order[tied]).encoded()
+        order[tied] = order[tied][sorted(range(len(tied)), key=whole.__getitem__)]
+        return order
+
+    def words(self) -> Array:
+        """View each byte as the start of a 64-bit word."""
+        return np.ndarray(len(self.data) - 7, "<u8", self.data, 0, (1,))
 
     def encoded(self) -> list[bytes]:
         data = self.data.tobytes()

@@ -1,13 +1,13 @@
 """The terms met so far, each with a number."""
 
+from collections.abc import Iterator
 from copy import deepcopy
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
 from textnb.blend.weightings import GROUPS
-from textnb.core.csr import Array, grown, ranges, run_starts
+from textnb.core.csr import Array, blocks, grown, marked, offsets, run_starts
 from textnb.io.errors import OptionError, option
 from textnb.io.modelfile import Stored, expect, narrowed
 from textnb.text.characters import PADDING, from_utf8
@@ -31,8 +31,8 @@ _GROUPS = np.array(list(map(GROUPS.index, _GROUP_NAMES)), np.uint8)
 _BITS = 28
 _MOST_TERMS = 1 << _BITS
 _SHIFT = np.uint64(_BITS)
-# The top byte of a pair's key, by form. UTF-8 uses none of them, so no short token has such a key.
-_FLAGS = np.array([0xFB, 0xFB] + [0xFE] * 7 + [0xFD, 0xFC, 0xFA], np.uint64) << np.uint64(56)
+# The top byte of a pair's key, by form. No character ends in one, so no short token has such a key.
+_FLAGS = np.arange(0xE0, 0xE1 + FIELD, dtype=np.uint64) << np.uint64(56)
 
 
 def _pair_keys(heads: Array, tails: Array, forms: Array | int) -> Array:
@@ -41,6 +41,10 @@ def _pair_keys(heads: Array, tails: Array, forms: Array | int) -> Array:
     keys |= tails.astype(np.uint64)
     keys |= _FLAGS.take(forms)
     return keys
+
+
+def _halves(keys: Array) -> tuple[Array, Array]:
+    return (keys >> _BITS) & (_MOST_TERMS - 1), keys & (_MOST_TERMS - 1)
 
 
 def spelled(head: Any, tail: Any, form: int) -> Any:
@@ -58,10 +62,9 @@ class Vocabulary:
     """
 
     def __init__(self) -> None:
-        self._table = KeyTable()
-        self._table.extend(_FLAGS[:1])
+        self._table = KeyTable(np.append(np.uint64(0), _FLAGS[0]), START + 1)
         self._forms = np.zeros(START + 1, np.uint8)
-        self._spellings = bytearray()  # of the tokens in order, each followed by PADDING
+        self._spellings = bytearray(PADDING)  # of the tokens in order, each followed by PADDING
 
     def __len__(self) -> int:
         return self._table.size
@@ -79,11 +82,7 @@ class Vocabulary:
             return self._table.find(keys)
         numbers, new = self._add(keys, TOKEN)
         if len(new):
-            starts = spans.starts.take(new)
-            places, indptr = ranges(starts, spans.ends.take(new) - starts + 1)
-            spellings = spans.data.take(places)
-            spellings[indptr[1:] - 1] = PADDING[0]
-            self._spellings += spellings.tobytes()
+            self._spellings += spans.take(new).divided().tobytes()
         return numbers
 
     def pairs(self, heads: Array, tails: Array, forms: Array | int, learn: bool) -> Array:
@@ -96,31 +95,31 @@ class Vocabulary:
 
     def halves(self, pairs: Array) -> tuple[Array, Array]:
         """Undo `pairs`."""
-        keys = self._table.keys.take(pairs).view(np.int64)
-        return (keys >> _BITS) & (_MOST_TERMS - 1), keys & (_MOST_TERMS - 1)
+        return _halves(self._table.keys.take(pairs).view(np.int64))
 
     def names(self, terms: Array) -> list[str]:
         """Return the terms as readable words."""
-        names = np.empty(len(self), object)
-        names[START] = START_SIGN
-        needed = self._with_halves(terms)
-        names[needed & (self.forms == TOKEN)] = list(map(from_utf8, self._spellings_of(needed)))
-        for form, pairs in self._pairs_by_form(needed):
-            heads, tails = self.halves(pairs)
-            names[pairs] = spelled(names[heads], names[tails], form)
-        return list(names[terms])
+        needed = marked(self._with_halves(terms))
+        names, forms = np.full(len(needed), START_SIGN, object), self._forms[needed]
+        names[forms == TOKEN] = self._spans(needed[forms == TOKEN]).strings()
+        for form in range(TOKEN + 1, FIELD + 1):
+            heads, tails = map(needed.searchsorted, self.halves(needed[forms == form]))
+            names[forms == form] = spelled(names[heads], names[tails], form)
+        return list(names[needed.searchsorted(terms)])
 
     def absorb(self, other: "Vocabulary", wanted: Array, learn: bool = True) -> Array:
         """Add or look up terms of another vocabulary; return the number here of each one there."""
         numbers = np.zeros(len(other), np.int32)
         numbers[START] = START
-        needed = other._with_halves(wanted)
-        is_token = other.forms == TOKEN
-        spans = Spans.between_dividers(PADDING + other._spellings).where(needed[is_token])
-        numbers[needed & is_token] = self.tokens(spans, token_keys(spans), learn)
-        for form, pairs in other._pairs_by_form(needed):
-            heads, tails = other.halves(pairs)
-            numbers[pairs] = self.pairs(numbers[heads], numbers[tails], form, learn)
+        for form, terms in other._by_form(other._with_halves(wanted)):
+            spans = other._spans(terms) if form == TOKEN else None
+            for block in blocks(len(terms)):
+                if spans:
+                    found = self.tokens(spans.take(block), token_keys(spans.take(block)), learn)
+                else:
+                    heads, tails = map(numbers.take, other.halves(terms[block]))
+                    found = self.pairs(heads, tails, form, learn)
+                numbers[terms[block]] = found
         return numbers
 
     def stored(self, wanted: Array) -> tuple[Stored, Array]:
@@ -130,62 +129,70 @@ class Vocabulary:
         the training text.
         """
         needed = self._with_halves(wanted)
-        spellings = self._spellings_of(needed)
-        alphabetical = sorted(range(len(spellings)), key=spellings.__getitem__)
-        joined = PADDING.join([b"", *map(spellings.__getitem__, alphabetical), b""])
-        stored = Stored({"forms": []}, {"tokens": np.frombuffer(joined, np.uint8)})
-        tokens = (needed & (self.forms == TOKEN)).nonzero()[0]
-        order = np.concatenate([[0, START], tokens[alphabetical]])
-        places = np.zeros(len(self), np.int32)
-        places[order] = np.arange(len(order))
-        for form, pairs in self._pairs_by_form(needed):
-            heads, tails = (places.take(half) for half in self.halves(pairs))
-            ranked = _pair_keys(heads, tails, form).argsort()
-            stored.header["forms"].append(form)
-            stored.arrays[f"followers{form}"] = narrowed(np.bincount(heads))
-            stored.arrays[f"tails{form}"] = narrowed(tails.take(ranked))
-            places[pairs.take(ranked)] = np.arange(len(order), len(order) + len(pairs))
-            order = np.concatenate([order, pairs.take(ranked)])
+        del wanted
+        stored = Stored({"forms": []}, {"tokens": np.frombuffer(PADDING, np.uint8)})
+        order, places = np.zeros(np.count_nonzero(needed), np.int32), np.zeros(len(self), np.int32)
+        order[START] = places[START] = START
+        done = START + 1
+        for form, terms in self._by_form(needed):
+            if form == TOKEN:
+                ranked = (spans := self._spans(terms)).alphabetical()
+                joined = np.append(stored.arrays["tokens"], spans.take(ranked).divided())
+                stored.arrays["tokens"] = joined
+                del spans
+            else:
+                ranked, followers, tails = self._sorted_pairs(terms, places)
+                stored.header["forms"].append(form)
+                stored.arrays |= {f"followers{form}": followers, f"tails{form}": tails}
+            terms.take(ranked, out=order[done : done + len(terms)], mode="clip")
+            del ranked
+            if form < LONGEST_NGRAM:
+                places[order[done:][: len(terms)]] = np.arange(done, done + len(terms), dtype="i4")
+            done += len(terms)
         return stored, order
 
     @classmethod
     def restored(cls, stored: Stored) -> Self:
-        joined = stored.array("tokens", "u", None, high=255).astype(np.uint8).tobytes()
+        joined = bytearray(stored.array("tokens", "u", None, high=255).astype(np.uint8, copy=False))
         from_utf8(joined.replace(PADDING, b" "))  # Raises unless it is text.
-        keys = [token_keys(Spans.between_dividers(joined))]
         expect(joined[:1] == joined[-1:] == PADDING and PADDING * 2 not in joined, "tokens")
-        expect(run_starts(np.sort(keys[0])).all(), "tokens")
-        last_token = START + len(keys[0])
-        forms = np.repeat(np.array([0, TOKEN], np.uint8), [START + 1, len(keys[0])])
+        last_token = START + joined.count(PADDING) - 1
         listed = stored.header["forms"]
         expect(listed == [form for form in range(2, FIELD + 1) if form in listed], "forms of terms")
-        for form in listed:
-            tails = stored.array(f"tails{form}", "u", None, low=START + 1, high=last_token)
-            followers = stored.array(f"followers{form}", "u", None, high=len(tails))
+        tails = [
+            stored.array(f"tails{form}", "u", None, low=START + 1, high=last_token)
+            for form in listed
+        ]
+        sizes = [START + 1, last_token - START, *map(len, tails)]
+        forms = np.array([0, TOKEN, *listed], np.uint8).repeat(sizes)
+        keys, done = _keys_of_tokens(joined, forms), last_token + 1
+        expect(run_starts(np.sort(keys[:done])).all(), "tokens")
+        for form, own in zip(listed, tails, strict=True):
+            followers = stored.array(f"followers{form}", "u", None, high=len(own))
             heads = followers.nonzero()[0]
-            expect(followers.sum() == len(tails) and len(followers) <= len(forms), "pairs")
+            expect(followers.sum() == len(own) and len(followers) <= done, "pairs")
             if 2 < form <= LONGEST_NGRAM:
                 expect((forms[heads] == form - 1).all(), "heads of pairs")
             else:
                 expect(((heads >= START) & (heads <= last_token)).all(), "heads of pairs")
-            pairs = _pair_keys(heads, np.zeros(1), form).repeat(followers[heads].astype(np.intp))
-            pairs |= tails
+            # Summing the steps from head to head fills the keys in place, as `repeat` would not.
+            pairs, steps = keys[done : done + len(own)], _pair_keys(heads, np.zeros(1), form)
+            steps[1:] -= steps[:-1].copy()
+            pairs[offsets(followers[heads])[:-1]] = steps
+            np.add.accumulate(pairs, out=pairs)
+            pairs |= own
             expect((pairs[1:] > pairs[:-1]).all(), "order of pairs")
-            keys.append(pairs)
-            forms = np.append(forms, np.full(len(pairs), form, np.uint8))
-        return cls._assembled(joined[1:], forms, np.concatenate(keys))
+            done += len(own)
+        return cls._assembled(joined, forms, KeyTable(keys, done, range(last_token + 1, done)))
 
     @classmethod
-    def _assembled(cls, spellings: bytes, forms: Array, keys: Array) -> Self:
-        vocabulary = cls()
-        vocabulary._table.extend(keys)
-        vocabulary._forms, vocabulary._spellings = forms, bytearray(spellings)
+    def _assembled(cls, spellings: bytearray, forms: Array, table: KeyTable) -> Self:
+        vocabulary = object.__new__(cls)
+        vocabulary._table, vocabulary._forms, vocabulary._spellings = table, forms, spellings
         return vocabulary
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(deepcopy(vars(self), memo))
-        return twin
+        return self._assembled(self._spellings.copy(), self.forms.copy(), deepcopy(self._table))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The keys of long tokens hold only within one process.
@@ -194,10 +201,9 @@ class Vocabulary:
 
     @classmethod
     def _unpickled(cls, spellings: bytes, forms: Array, pairs: Array) -> Self:
-        keys = np.zeros(len(forms), np.uint64)
-        keys[forms == TOKEN] = token_keys(Spans.between_dividers(PADDING + spellings))
-        keys[forms > TOKEN] = pairs
-        return cls._assembled(spellings, forms.copy(), keys[START + 1 :])
+        keys = _keys_of_tokens(spellings, forms)
+        keys[: len(forms)][forms > TOKEN] = pairs
+        return cls._assembled(bytearray(spellings), forms.copy(), KeyTable(keys, len(forms)))
 
     def _add(self, keys: Array, forms: Array | int) -> tuple[Array, Array]:
         size = len(self)
@@ -210,21 +216,48 @@ class Vocabulary:
         self._forms[size : len(self)] = forms if isinstance(forms, int) else forms.take(new)
         return numbers, new
 
-    def _spellings_of(self, needed: Array) -> list[bytes]:
-        """Return the spellings of the marked tokens."""
-        spellings = bytes(self._spellings).split(PADDING)
-        return list(compress(spellings, needed[self.forms == TOKEN].tolist()))
+    def _spans(self, tokens: Array) -> Spans:
+        places = marked(self.forms == TOKEN).searchsorted(tokens)
+        return Spans.between_dividers(self._spellings).take(places)
 
-    def _pairs_by_form(self, among: Array) -> list[tuple[int, Array]]:
-        forms = self.forms * among
-        found = [(form, (forms == form).nonzero()[0]) for form in range(2, int(forms.max()) + 1)]
-        return [(form, pairs) for form, pairs in found if len(pairs)]
+    def _by_form(self, among: Array) -> Iterator[tuple[int, Array]]:
+        """Yield the marked terms of each form, so that a pair comes after its halves."""
+        for form in range(TOKEN, FIELD + 1):
+            if len(terms := marked(among & (self.forms == form))):
+                yield form, terms
+
+    def _sorted_pairs(self, pairs: Array, places: Array) -> tuple[Array, Array, Array]:
+        """Return their order by their halves' `places`, the pairs of each head, and the tails."""
+        keys = np.empty(len(pairs), np.int64)
+        for block in blocks(len(pairs)):
+            heads, tails = map(places.take, self.halves(pairs[block]))
+            keys[block] = heads.astype(np.int64) << _BITS | tails
+        # Those of a loaded model are nearly in order, and a stable sort makes use of that.
+        is_ordered = 16 * np.count_nonzero(keys[1:] < keys[:-1]) < len(keys)
+        ranked = keys.argsort(kind="stable" if is_ordered else None)
+        tails, followers = np.empty(len(keys), "u4"), np.zeros((keys.max() >> _BITS) + 1, "i4")
+        for block in blocks(len(keys)):
+            heads, tails[block] = _halves(keys.take(ranked[block]))
+            followers[heads[0] : heads[-1] + 1] += np.bincount(heads - heads[0])
+        return ranked, narrowed(followers), narrowed(tails)
 
     def _with_halves(self, wanted: Array) -> Array:
         """Mark the wanted terms and all that they are spelled with."""
         needed = np.zeros(len(self), bool)
-        needed[wanted] = True
+        needed[wanted] = needed[: START + 1] = True
         for form in range(int(self.forms.max()), TOKEN, -1):
-            for half in self.halves((needed & (self.forms == form)).nonzero()[0]):
-                needed[half] = True
+            pairs = marked(needed & (self.forms == form))
+            for block in blocks(len(pairs)):
+                for half in self.halves(pairs[block]):
+                    needed[half] = True
         return needed
+
+
+def _keys_of_tokens(spellings: bytes | bytearray, forms: Array) -> Array:
+    """Return the keys of terms of these forms, with zeros for the pairs and for some to come."""
+    keys = np.zeros(len(forms) + len(forms) // 4, np.uint64)
+    keys[START] = _FLAGS[0]
+    spans, tokens = Spans.between_dividers(spellings), marked(forms == TOKEN)
+    for block in blocks(len(tokens)):
+        keys[tokens[block]] = token_keys(spans.take(block))
+    return keys
