@@ -25,10 +25,9 @@ from benchmarks.measuring import TEXT_SETS, corpus
 import textnb
 from textnb.blend.fit import HeldOut, Point, bounded_step, derivatives
 from textnb.blend.holdout import candidates, with_offsets
-from textnb.blend.term_scores import Remainder
+from textnb.blend.term_scores import held_out_parts
 from textnb.blend.weightings import RECIPES_FILE, Recipe
 from textnb.core.targets import Targets
-from textnb.naive_bayes.scorer import renumbered
 from textnb.text.learning import text_source
 
 Labelled = tuple[list[str], list[Any]]
@@ -64,12 +63,13 @@ def task(recipe: Recipe, train: Labelled, valid: Labelled, weight: float) -> Tas
     else:
         pairs = [(text, label) for text, label in zip(*valid, strict=True) if label in known]
     texts, labels = map(list, zip(*pairs, strict=True))
-    terms, rows = renumbered(source.documents(source.finder.scan(texts)).terms)
-    totals = source.table.totals
-    parts = Remainder(rows, terms, source.table.rows(terms), totals).part_scores(
-        recipe, source.vocabulary.groups(terms), recipe.sizes(totals, 1)
-    )
     targets = Targets.of_labels_or_tags(labels).among(tally.classes)
+    rows, totals = source.documents(source.finder.scan(texts)).terms, source.table.totals
+    # These texts were not learned, so they weigh nothing in what is held out.
+    unlearned = targets._replace(weights=np.zeros(len(texts)))
+    parts = held_out_parts(
+        recipe, source.table, source.vocabulary.groups, rows, unlearned, unlearned.weights, 1
+    ).scores
     most_labels, rough = int(targets.rows().lengths.max()), recipe.parts(totals, 1).default
     parts, _, truth, prior, _ = candidates(
         tally, parts, targets.indicators(), model.prior_scores, rough, most_labels

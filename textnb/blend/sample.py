@@ -61,6 +61,10 @@ class Records(NamedTuple):
         return len(self.keys)
 
     @property
+    def bytes_each(self) -> float:
+        return float(sum(column.nbytes for column in self.encoded.values())) / max(self.size, 1)
+
+    @property
     def priorities(self) -> Array:
         return priorities_of(self.keys)
 
@@ -122,7 +126,7 @@ class Sample:
         records = Records(batch.encoded, signed, batch.keys, np.full(size, sign))
         sample = replace(self, class_counts=np.maximum(counts, 0), total=total)
         if sign > 0 and size > _LEAST_RECORDS:
-            sample = sample._limited(records, parts)
+            sample = sample._limited(records, records.bytes_each, parts)
         wanted = (records.priorities < sample._limit_of(records)) & (weights > 0)
         if np.count_nonzero(wanted):
             records = records if wanted.all() else records.take(wanted.nonzero()[0])
@@ -147,25 +151,28 @@ class Sample:
 
     @property
     def is_overfull(self) -> bool:
-        return len(self.batches) > _MOST_WAITING or self.waiting > _MOST_RECORDS
+        return len(self.batches) > _MOST_WAITING or self.waiting > _MOST_RECORDS // 2
 
     def compacted(self, sources: Mapping[str, Source], parts: int) -> Self:
         """Return the sample as one batch of distinct records, within its bounds, or as none."""
         if not self.batches:
             return self
         records = _joined(self.batches, sources)
+        # The encodings are the bulk, so they are picked out once, at the end.
+        encoded, each = records.encoded, records.bytes_each
         rows, weights, copies = _distinct(records)
-        records = records._replace(targets=records.targets._replace(weights=weights), copies=copies)
+        records = Records({}, records.targets._replace(weights=weights), records.keys, copies)
         known = origins(self.classes, records.targets.classes)
         if not records.targets.multilabel:
             rows = rows[known.take(records.strata.take(rows)) >= 0]
         records = records.take(rows)
         records = records._replace(targets=_only(records.targets, known, self.classes))
-        sample = self._limited(records, parts)
+        sample = self._limited(records, each, parts)
         _, alike = np.unique(records.priorities << 24 | records.strata, return_inverse=True)
-        kept = records.priorities < sample._limit_of(records)
-        kept &= ranks_within(alike) < _MOST_WITH_ONE_PRIORITY
-        records = records if kept.all() else records.take(kept.nonzero()[0])
+        wanted = records.priorities < sample._limit_of(records)
+        kept = (wanted & (ranks_within(alike) < _MOST_WITH_ONE_PRIORITY)).nonzero()[0]
+        encoded = {name: take(column, rows.take(kept)) for name, column in encoded.items()}
+        records = records.take(kept)._replace(encoded=encoded)
         return replace(sample, batches=(records,) if records.size else (), waiting=0)
 
     def chances(self, records: Records) -> Array:
@@ -178,9 +185,8 @@ class Sample:
             return self.limits[-1:].repeat(records.size)
         return self.limits.take(records.strata)
 
-    def _limited(self, records: Records, parts: int) -> Self:
-        """Lower the limits as far as these records alone call for."""
-        each = sum(column.nbytes for column in records.encoded.values()) / max(records.size, 1)
+    def _limited(self, records: Records, each: float, parts: int) -> Self:
+        """Lower the limits as far as these records alone, of `each` bytes, call for."""
         scores = _MOST_TAG_SCORES if records.targets.multilabel else _MOST_SCORES
         room = min(scores / (parts * max(len(self.classes), 1)), _MOST_BYTES / max(each, 1))
         most = _MOST_RECORDS * (2 if each < _SMALL_RECORD_BYTES else 1)

@@ -1,14 +1,21 @@
 """Scoring documents under a recipe: blended, or part by part with their own counts left out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from textnb.blend.weightings import Recipe, Sizes
-from textnb.core.csr import Array, Rows, ranges
+from textnb.blend.weightings import GROUPS, Derived, Recipe, Sizes
+from textnb.core.csr import Array, Rows, run_starts
+from textnb.core.targets import Targets
 from textnb.naive_bayes.counts import CountTable, TermCounts, Totals
+from textnb.naive_bayes.tally import difference
 from textnb.naive_bayes.weights import Weights
+
+_TERM_BITS, _DOCUMENT_BITS = 32, 24
+# A block of terms has this many weights. Deriving one term's takes as much memory as the second.
+_BLOCK_WEIGHTS, _DERIVING_WEIGHTS = 1 << 21, 100
 
 
 @dataclass(frozen=True)
@@ -41,59 +48,95 @@ class BlendRule:
         return scale * self.recipe.saturating(sums * scale[:, None], self.size)
 
 
-class Remainder(NamedTuple):
-    """What a table would say of some documents had it never learned them."""
+class PartScores(NamedTuple):
+    scores: Array  # (documents, classes, parts)
+    known: Array  # each document's number of terms that still have counts
+    terms: Array  # those terms
 
-    documents: Rows  # over the rows of `counts`; terms that only these documents hold are gone
-    terms: Array
-    counts: TermCounts
-    totals: Totals
 
-    @classmethod
-    def of(cls, table: CountTable, own: CountTable, terms: Array, documents: Rows) -> Self:
-        """`own` and `documents` number their terms by place in `terms`."""
-        own_counts = own.contents()[1]
-        shared = table.document_frequency(terms) > own_counts.document_frequency * (1 + 1e-8)
-        places = shared.nonzero()[0]
-        documents = documents.where(shared.take(documents.indices))
-        numbers = shared.cumsum(dtype=np.int32) - 1
-        documents = documents._replace(indices=numbers.take(documents.indices))
-        counts, _ = table.rows(terms.take(places)).minus(own_counts.take(places), table.width)
-        totals = table.totals.plus(own.totals, -1, table.totals.terms)
-        counts = counts._replace(
-            by_class=counts.by_class.where(totals.documents.take(counts.by_class.indices))
-        )
-        return cls(documents, terms.take(places), counts, totals)
-
-    def part_scores(self, recipe: Recipe, groups: Array, whole: Sizes) -> Array:
-        """Return (documents, classes, parts). `whole` has the sizes before the subtraction."""
-        rows, height = self.counts.by_class, self.documents.height
-        sizes = recipe.sizes(self.totals, whole.unit)
-        strengths, sparse, dense = recipe.derive(self.counts, groups, sizes)
+def held_out_parts(
+    recipe: Recipe,
+    table: CountTable,
+    groups: Callable[[Array], Array],
+    documents: Rows,
+    targets: Targets,
+    term_weights: Array | None,
+    unit: float,
+) -> PartScores:
+    """Score documents, part by part, as the table would had it never counted them."""
+    own = Totals.of(documents.lengths, targets, term_weights, 0)
+    totals = table.totals.plus(own, -1, table.totals.terms)
+    sizes, whole = recipe.sizes(totals, unit), recipe.sizes(table.totals, unit)
+    # What each document adds to a term of its own: in each class, and then in all.
+    added = np.column_stack([targets.indicators(), np.ones(targets.size)])
+    added *= 1 if term_weights is None else term_weights[:, None]
+    terms, holders = _by_term(documents, groups)
+    bounds = groups(terms).searchsorted(np.arange(len(GROUPS) + 1, dtype=np.uint8))
+    scores = np.zeros((targets.size, table.width, len(recipe.weightings)), np.float32)
+    known, kept = np.zeros(targets.size, np.intp), [terms[:0]]
+    for group, (parts, readings) in recipe.by_group.items():
         # Which classes a fold has shrunk gives its labels away, so corrections must not see that.
-        dense = np.where(
-            recipe.corrections[:, None],
-            recipe.dense(whole)[recipe.shape_of],
-            dense[recipe.shape_of],
-        )
-        classes = dense.shape[1]
-        strengths = strengths.T.astype(np.float32, order="C")
-        documents = self.documents.matrix(rows.height).astype(np.float32)
-        sums: Array = (documents @ strengths)[:, None, :] * dense.T.astype(np.float32, order="C")
+        before, after = (readings.dense(side)[readings.shape_of] for side in (whole, sizes))
+        dense = np.where(readings.corrections[:, None], before, after).T.astype(np.float32)
+        sums = np.zeros((targets.size, *dense.shape), np.float32)
+        # A block has a few megabytes of weights, and more weights than there are sums.
+        step = max(_BLOCK_WEIGHTS // (dense.size + _DERIVING_WEIGHTS), 2 * targets.size)
+        for start in range(bounds[group], bounds[group + 1], step):
+            stop = min(start + step, bounds[group + 1])
+            holding = holders.between(start, stop)
+            left, counts = _remainder(table.rows(terms[start:stop]), holding.times(added), totals)
+            if len(left):
+                kept.append(terms[start:stop].take(left))
+                derived = readings.derive(counts, groups(kept[-1]), sizes)
+                holding = holding.take(left)
+                sums += _sums(readings, derived, counts.by_class, dense, holding, targets.size)
+                known += np.bincount(holding.indices, minlength=targets.size)
+        scores[:, :, parts] = sums
+    # The coefficients are yet to be fitted, so the default ones say how far evidence saturates.
+    default = recipe.parts(totals, unit).default
+    rough = np.einsum("dcp,p->dc", scores, default.astype(np.float32))
+    scale = BlendRule(recipe, default, sizes, 1).scale(rough, known)
+    scores *= scale.astype(np.float32)[:, None, None]
+    return PartScores(scores, known, np.concatenate(kept))
 
-        # Each count adds to one class of every document that holds its term.
-        by_term = documents.tocsc()
-        reach = np.diff(by_term.indptr).repeat(rows.lengths)
-        places, indptr = ranges(by_term.indptr[:-1].repeat(rows.lengths), reach)
-        cells = (by_term.indices * classes).take(places)
-        cells += rows.indices.repeat(reach)
-        spread = Rows(indptr, cells, np.ones(len(cells), np.float32)).matrix(height * classes)
-        weights = strengths.repeat(rows.lengths, axis=0)
-        weights *= sparse.astype(np.float32)[recipe.shape_of].T
-        sums += (spread.T @ weights).reshape(sums.shape)
-        # The coefficients are yet to be fitted, so the default ones say how far evidence saturates.
-        default = recipe.parts(self.totals, whole.unit).default
-        rough = np.einsum("dcp,p->dc", sums, default.astype(np.float32))
-        scale = BlendRule(recipe, default, sizes, 1).scale(rough, self.documents.lengths)
-        sums *= scale.astype(np.float32)[:, None, None]
-        return sums
+
+def _by_term(documents: Rows, groups: Callable[[Array], Array]) -> tuple[Array, Rows]:
+    """Return the distinct terms, one group after another, and the documents that hold each."""
+    # Sorting with the document in the low bits is several times faster than argsort.
+    cells = groups(documents.indices).astype(np.int64)
+    cells <<= _TERM_BITS
+    cells |= documents.indices
+    cells <<= _DOCUMENT_BITS
+    cells |= np.arange(documents.height, dtype=np.int32).repeat(documents.lengths)
+    cells.sort()
+    holders = cells.astype(np.int32) & ((1 << _DOCUMENT_BITS) - 1)
+    cells >>= _DOCUMENT_BITS
+    starts = run_starts(cells).nonzero()[0]
+    terms = cells.take(starts) & ((1 << _TERM_BITS) - 1)
+    return terms, Rows.of_ones(np.append(starts, len(cells)), holders)
+
+
+def _remainder(counts: TermCounts, own: Array, totals: Totals) -> tuple[Array, TermCounts]:
+    """Subtract a dense table of `own` counts; return the places and counts of the terms left."""
+    left = (counts.document_frequency > own[:, -1] * (1 + 1e-8)).nonzero()[0]
+    rows, frequency = counts.take(left)
+    data = difference(
+        rows.data, own.take((left * own.shape[1]).repeat(rows.lengths) + rows.indices)
+    )
+    rows = rows._replace(data=data).where((data > 0) & (totals.documents > 0).take(rows.indices))
+    return left, TermCounts(rows, frequency - own[:, -1].take(left))
+
+
+def _sums(
+    recipe: Recipe, derived: Derived, counts: Rows, dense: Array, holders: Rows, documents: int
+) -> Array:
+    """Return (documents, classes, parts), given the documents that hold each term."""
+    strengths, owners = derived.strengths.T.astype(np.float32, order="C"), counts.owners()
+    weights = np.zeros((counts.height * len(dense), len(recipe.weightings)), np.float32)
+    seen = derived.sparse.astype(np.float32)[recipe.shape_of].T
+    weights[owners * len(dense) + counts.indices] = strengths.take(owners, axis=0) * seen
+    sums = holders.transposed_times(weights.reshape(counts.height, -1), documents)
+    sums = sums.reshape(documents, *dense.shape)
+    if dense.any():
+        sums += holders.transposed_times(strengths, documents)[:, None, :] * dense
+    return sums

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from textnb.core.csr import Array, segment_sums
+from textnb.core.csr import Array
 from textnb.core.source import Parts
 from textnb.io.modelfile import Stored, expect
 from textnb.naive_bayes.counts import TermCounts, Totals
@@ -56,20 +56,26 @@ class Sizes(NamedTuple):
         )
 
 
+def _log1p(values: Array) -> Array:
+    # NumPy's own takes three times as long, for digits that do not matter here.
+    logs: Array = np.log(1 + values)
+    return logs
+
+
 class Profile:
     """What the weightings ask of some terms. Arrays are by term, or by entry of the counts."""
 
     def __init__(self, counts: TermCounts, sizes: Sizes) -> None:
         self.rows, self.sizes = counts.by_class, sizes
-        self.lengths = self.rows.lengths
+        self.owners = self.rows.owners()
         self.counts = self.rows.data / sizes.unit
         self.document_frequency = counts.document_frequency / sizes.unit
 
     def by_entry(self, by_term: Array) -> Array:
-        return by_term.repeat(self.lengths)
+        return by_term.take(self.owners)
 
     def row_sums(self, by_entry: Array) -> Array:
-        return segment_sums(by_entry, self.rows.indptr)
+        return np.bincount(self.owners, by_entry, self.rows.height)
 
     @cached_property
     def rates(self) -> Array:
@@ -96,7 +102,7 @@ class Profile:
     @cached_property
     def commonness(self) -> Array:
         """From near 0 for a term of one document to 1 for a term of all."""
-        commonness: Array = np.log1p(self.document_frequency) / math.log1p(
+        commonness: Array = _log1p(self.document_frequency) / math.log1p(
             self.sizes.padded_documents
         )
         return commonness
@@ -133,7 +139,7 @@ class Profile:
     @cached_property
     def largest_excess(self) -> Array:
         largest = np.zeros(self.rows.height)
-        np.maximum.at(largest, self.rows.owners(), self.excess)
+        np.maximum.at(largest, self.owners, self.excess)
         return largest
 
 
@@ -152,7 +158,7 @@ def _belief(profile: Profile, doubt: float) -> Array:
     """
     rates = profile.counts / profile.sizes.class_documents.take(profile.rows.indices)
     scale = profile.document_frequency / np.maximum(profile.row_sums(rates), 1e-300)
-    beliefs: Array = np.log1p(rates * profile.by_entry(scale) * (2 / doubt))
+    beliefs: Array = _log1p(rates * profile.by_entry(scale) * (2 / doubt))
     return beliefs
 
 
@@ -176,16 +182,16 @@ class Shape(NamedTuple):
 
 SHAPES = {
     # log P(term | class), smoothed in proportion to each class's size.
-    "multinomial": Shape(lambda p, alpha: np.log1p(p.rates / alpha)),
+    "multinomial": Shape(lambda p, alpha: _log1p(p.rates / alpha)),
     # -log P(term | every other class), smoothed likewise.
-    "complement": Shape(lambda p, alpha: -np.log1p(-p.rates / (p.total_rates + alpha))),
+    "complement": Shape(lambda p, alpha: -_log1p(-p.rates / (p.total_rates + alpha))),
     "belief": Shape(_belief),
     # Large classes have met more terms by chance, and this undoes that favour.
     "class_size": Shape(dense=lambda sizes: -np.log(sizes.padded_text)),
     # The rest are for tags.
     "lift": Shape(lambda p, _: p.precisions, lambda sizes: -_base_rates(sizes)),
     "excess": Shape(lambda p, power: p.excess**power),
-    "log_excess": Shape(lambda p, alpha: np.log1p(p.excess * p.rates / alpha)),
+    "log_excess": Shape(lambda p, alpha: _log1p(p.excess * p.rates / alpha)),
     "overlap": Shape(_overlap),
     "absence": Shape(lambda p, _: np.minimum(p.precisions / p.base_rates, 1), lambda _: -1.0),
     "length": Shape(dense=lambda _: -1.0),
@@ -251,6 +257,15 @@ class Recipe:
     def _membership(self) -> Array:
         """(shapes, parts): one where the part has the shape."""
         return np.eye(len(self.shapes))[:, self.shape_of]
+
+    @cached_property
+    def by_group(self) -> dict[int, tuple[Array, Self]]:
+        """For each group of terms, the places of its parts, and a recipe of those alone."""
+        found = {}
+        for group in np.unique(self._groups).tolist():
+            places = (self._groups[:, 0] == group).nonzero()[0]
+            found[group] = places, replace(self, weightings=[self.weightings[p] for p in places])
+        return found
 
     def sizes(self, totals: Totals, unit: float) -> Sizes:
         return Sizes.of(totals, unit, self.tiny_class, self.ranges["texts"][0])

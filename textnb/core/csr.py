@@ -18,6 +18,7 @@ Array = NDArray[Any]
 
 # Up to this many cells, working on them directly beats building a SciPy matrix.
 _FEW_CELLS = 1 << 15
+_WIDEST = 2**31 - 1
 # SciPy multiplies by this many vectors faster one at a time, with its sum in a register.
 _NARROW = 3
 # Blocks of this many numbers stay in cache while they are worked on.
@@ -164,7 +165,9 @@ class Rows(NamedTuple):
 
     def take(self, rows: Array) -> "Rows":
         starts = self.indptr[rows]
-        positions, indptr = ranges(starts, self.indptr[rows + 1] - starts)
+        if (lengths := self.indptr[rows + 1] - starts).sum() > _FEW_CELLS:
+            return Rows.of(self.matrix(_WIDEST)[rows])
+        positions, indptr = ranges(starts, lengths)
         return Rows(indptr, self.indices.take(positions), self.data.take(positions))
 
     def between(self, start: int, stop: int) -> "Rows":
@@ -211,6 +214,14 @@ class Rows(NamedTuple):
             return np.array([matrix @ column for column in table.T]).T
         product: Array = matrix @ table
         return product
+
+    def transposed_times(self, table: Array, width: int) -> Array:
+        """Multiply the transpose by a dense table that has a row for each of these rows."""
+        if len(self.indices) * table.shape[1] <= _FEW_CELLS:
+            product = np.zeros((width, table.shape[1]), table.dtype)
+            np.add.at(product, self.indices, table.take(self.owners(), axis=0) * self.data[:, None])
+            return product
+        return np.asarray(self._replace(data=self.data.astype(table.dtype)).matrix(width).T @ table)
 
 
 def segment_sums(values: Array, indptr: Array) -> Array:

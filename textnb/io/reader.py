@@ -13,7 +13,7 @@ from textnb.io.source import Options
 
 Path = str | os.PathLike[str]
 # In characters. It bounds memory, and spreads the fixed cost of each call to a model.
-BATCH_SIZE = 1 << 23
+BATCH_SIZE = 1 << 21
 _DELIMITER_NAMES = {
     "tab": "\t",
     "\\t": "\t",

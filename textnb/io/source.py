@@ -188,7 +188,8 @@ class SourceFile:
             found = detect_encoding(b"".join(head))
             if found is None:
                 raise unknown_encoding(self.name)
-            self.encoding, chunks = found, chain(head, chunks)
+            self.encoding, chunks = found, chain(iter(head), chunks)
+            del head  # So that it is freed once it has been read.
         self.findings.encodings[self.encoding] = None
         if codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
             decoded = codecs.iterdecode(chunks, self.encoding, "surrogateescape")

@@ -40,6 +40,14 @@ class Totals(NamedTuple):
     all_documents: float
     all_occurrences: float
 
+    @classmethod
+    def of(cls, lengths: Array, targets: Targets, term_weights: Array | None, terms: int) -> Self:
+        """Sum documents that hold so many terms, each of which counts `term_weights` times."""
+        sizes = lengths * (1.0 if term_weights is None else term_weights)
+        by_class = targets._replace(weights=sizes).class_counts()
+        sums = float(targets.row_weights().sum()), float(sizes.sum())
+        return cls(targets.class_counts(), by_class, terms, *sums)
+
     def plus(self, other: "Totals", sign: int, terms: int) -> "Totals":
         ours, theirs = (np.concatenate([*side[:2], side[3:]]) for side in (self, other))
         sums = ours + theirs if sign > 0 else np.maximum(difference(ours, theirs), 0)
@@ -142,14 +150,7 @@ class CountTable(Statistic):
             indptr = np.append(run_starts(rows).nonzero()[0], len(cells))
             terms, frequency = rows.take(indptr[:-1]), segment_sums(counts, indptr)
         by_class = Rows(indptr, (cells - rows * width).astype(np.int32, copy=False), counts)
-        sizes = documents.lengths * (1.0 if term_weights is None else term_weights)
-        totals = Totals(
-            targets.class_counts(),
-            np.bincount(members.indices, sizes[owners], len(targets.classes)).astype(float),
-            len(terms),
-            float(targets.row_weights().sum()),
-            float(sizes.sum()),
-        )
+        totals = Totals.of(documents.lengths, targets, term_weights, len(terms))
         table = cls(totals, targets.multilabel)
         return table._of_batch(terms.astype(np.intp), TermCounts(by_class, frequency))
 

@@ -9,7 +9,6 @@ from textnb.core.explanation import Contribution
 from textnb.core.source import Evidence, Scorer
 from textnb.core.targets import Targets
 from textnb.core.threads import in_threads
-from textnb.naive_bayes.counts import CountTable
 from textnb.tables.cells import as_texts, checksums
 from textnb.tables.column import Column, ColumnScorer
 from textnb.text.chunks import chunks
@@ -59,10 +58,10 @@ class TextColumn(TextSource, Column):
             _filled_in(own, has_text) for own in super().held_out(encoded, targets, folds, unit)
         )
 
-    def _counts_of(self, terms: Rows, targets: Targets) -> CountTable:
+    def _weighted(self, terms: Rows, targets: Targets) -> tuple[Targets, Array | None]:
         # A blank cell is missing, and no document.
         filled = targets._replace(weights=targets.row_weights() * (terms.lengths > 0))
-        return super()._counts_of(terms, filled)
+        return super()._weighted(terms, filled)
 
     def named(self, name: str) -> Self:
         return replace(self, name=name)

@@ -24,7 +24,9 @@ from textnb.text.terms import Documents, Scanned
 
 TEXT = "text"  # the source's name in a model
 # Memory while counting follows this, not the corpus. A text costs as much as a few entries.
-_BATCH_ENTRIES, _ENTRIES_FOR_EACH_TEXT = 1_000_000, 8
+_BATCH_ENTRIES, _ENTRIES_FOR_EACH_TEXT = 500_000, 8
+# Each batch rewrites the rows of the common terms, so batches grow with the table.
+_BATCH_SHARE = 1 / 8
 # Pruning goes this far under max_terms, so that it is not needed again at the next update.
 _PRUNE_TO = 0.9
 # The words of forgotten texts are shed once the vocabulary is this much larger than the counts.
@@ -110,7 +112,7 @@ def batches(model: Callable[[], Model], labelled: Iterator[Chunk]) -> Iterator[t
     parts: list[tuple[Documents, Array, Chunk]] = []
     size = 0
     for scan, keys, chunk in in_threads(scanned, labelled, busy=True):
-        if size >= _BATCH_ENTRIES:
+        if size >= max(_BATCH_ENTRIES, _BATCH_SHARE * text_source(model()).table.entries):
             batch, parts, size = _joined(parts), [], 0
             yield batch, True
         # In a text to forget, a new word gets a number but no count, so the table refuses it.

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from textnb.blend.copies import copy_groups
-from textnb.blend.term_scores import BlendRule, Remainder
+from textnb.blend.term_scores import BlendRule, held_out_parts
 from textnb.blend.weightings import Recipe
 from textnb.core.csr import Array, Rows, segment_sums
 from textnb.core.explanation import Contribution, Reasons
@@ -18,7 +18,7 @@ from textnb.core.targets import Targets
 from textnb.core.threads import in_threads
 from textnb.io.modelfile import Stored, expect
 from textnb.naive_bayes.counts import CountTable
-from textnb.naive_bayes.scorer import Rule, TermScorer, renumbered
+from textnb.naive_bayes.scorer import Rule, TermScorer
 from textnb.naive_bayes.textbook import Textbook, TextbookRule
 from textnb.text.explaining import distinctive_terms, reasons
 from textnb.text.terms import Documents, Scanned, TermFinder
@@ -54,7 +54,8 @@ class TextSource(Source):
 
     def counted(self, documents: Documents, targets: Targets) -> Self:
         """Return a batch's own counts, to add or subtract."""
-        return replace(self, table=self._counts_of(documents.terms, targets))
+        weighted = self._weighted(documents.terms, targets)
+        return replace(self, table=CountTable.of_documents(documents.terms, *weighted))
 
     def plus(self, other: Self, sign: int) -> Self:
         table = other.table
@@ -132,17 +133,14 @@ class TextSource(Source):
     def held_out(
         self, encoded: Documents, targets: Targets, folds: list[Array], unit: float
     ) -> Iterator[Evidence]:
-        sizes = self.recipe.sizes(self.table.totals, unit)
-
         def score(fold: Array) -> Evidence:
-            documents = encoded.take(fold)
-            terms, rows = renumbered(documents.terms)
-            rest = Remainder.of(self.table, self._counts_of(rows, targets.take(fold)), terms, rows)
-            scores = rest.part_scores(self.recipe, self.vocabulary.groups(rest.terms), sizes)
-            is_known = documents.opening and np.isin(
-                documents.opening.indices, rest.terms, kind="table"
+            documents, groups = encoded.take(fold), self.vocabulary.groups
+            weighted = self._weighted(documents.terms, targets.take(fold))
+            scores, known, terms = held_out_parts(
+                self.recipe, self.table, groups, documents.terms, *weighted, unit
             )
-            return _evidence(scores, rest.documents.lengths, documents, is_known)
+            is_known = documents.opening and np.isin(documents.opening.indices, terms, kind="table")
+            return _evidence(scores, known, documents, is_known)
 
         return (in_threads if len(encoded.terms.data) > _WORTH_THREADS else map)(score, folds)
 
@@ -193,11 +191,12 @@ class TextSource(Source):
         assert isinstance(self.weighting, Recipe)
         return self.weighting
 
-    def _counts_of(self, terms: Rows, targets: Targets) -> CountTable:
+    def _weighted(self, terms: Rows, targets: Targets) -> tuple[Targets, Array | None]:
+        """Return the documents' labels and weights, and what each of their terms counts for."""
         weights = self.finder.text_weights(terms.lengths)
         if targets.weights is not None:
             weights = targets.weights if weights is None else weights * targets.weights
-        return CountTable.of_documents(terms, targets, weights)
+        return targets, weights
 
 
 @dataclass(frozen=True)
