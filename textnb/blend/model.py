@@ -216,8 +216,9 @@ class Model:
         return Reasons(terms, baseline, summed_highlights([part.highlights for part in parts]))
 
     def stored(self) -> Stored:
-        stored = self.tally.stored()
-        if blend := self.blend:
+        # The blend comes first, so that its fit and the stored counts are not in memory together.
+        blend, stored = self.blend, self.tally.stored()
+        if blend:
             stored.nest("blend", blend.stored())
             stored.nest("history", self.history.stored())
             stored.nest("corrections", self.corrections.stored())

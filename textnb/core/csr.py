@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textnb.core.memory import zeros
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
@@ -56,6 +58,22 @@ def run_starts(ordered: Array) -> Array:
     return first
 
 
+def sort_in_place(keys: Array) -> Array:
+    """Sort int64 keys of zero or more, and return where each came from."""
+    bits = len(keys).bit_length()
+    if bits > 31 or keys.max(initial=0) >> (63 - bits):
+        keys[:] = keys.take(places := keys.argsort())
+        return places
+    # Sorting with the place in the low bits is several times faster than argsort.
+    keys <<= bits
+    keys |= np.arange(len(keys), dtype=np.int32)
+    keys.sort()
+    places = keys.astype(np.int32)
+    places &= (1 << bits) - 1
+    keys >>= bits
+    return places
+
+
 def ranks_within(groups: Array, order: Array | None = None) -> Array:
     """Number the members of each group from zero, by `order` or else as they stand."""
     ranked = np.lexsort((groups,) if order is None else (order, groups))
@@ -71,7 +89,7 @@ def blocks(size: int) -> Iterator[slice]:
 
 def gathered(starts: Array, lengths: Array, *arrays: Array) -> list[Array]:
     """Return the runs of each array, end to end, without holding every position at once."""
-    results, done = [np.empty(int(lengths.sum()), array.dtype) for array in arrays], 0
+    results, done = [zeros(int(lengths.sum()), array.dtype) for array in arrays], 0
     for block in row_blocks(len(starts), len(results[0]) // max(len(starts), 1)):
         positions = ranges(starts[block], lengths[block])[0]
         for array, result in zip(arrays, results, strict=True):
@@ -82,7 +100,7 @@ def gathered(starts: Array, lengths: Array, *arrays: Array) -> list[Array]:
 
 def marked(mask: Array) -> Array:
     """Return the places where a long mask is true, in half the memory that `nonzero` takes."""
-    places, done = np.empty(np.count_nonzero(mask), index_type(len(mask))), 0
+    places, done = zeros(np.count_nonzero(mask), index_type(len(mask))), 0
     for block in blocks(len(mask)):
         found = mask[block].nonzero()[0]
         places[done : done + len(found)] = found + block.start
@@ -102,19 +120,6 @@ def mixed(values: Array) -> Array:
     values *= _MIXERS[1]
     values ^= values >> _HALF
     return values
-
-
-def grown(array: Array, size: int, kind: "np.dtype[Any] | None" = None) -> Array:
-    """Return the array with room for `size` items, in a type that also holds those of `kind`.
-
-    It doubles, so that appends stay cheap. Zeros that are never written take no memory.
-    """
-    kind = array.dtype if kind is None else np.promote_types(array.dtype, kind)
-    if size <= len(array) and kind == array.dtype:
-        return array
-    larger = np.zeros(len(array) if size <= len(array) else max(size, 2 * len(array)), kind)
-    larger[: len(array)] = array
-    return larger
 
 
 class Rows(NamedTuple):

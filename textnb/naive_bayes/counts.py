@@ -11,7 +11,6 @@ from textnb.core.csr import (
     Rows,
     blocks,
     gathered,
-    grown,
     index_type,
     marked,
     offsets,
@@ -20,6 +19,7 @@ from textnb.core.csr import (
     segment_sums,
 )
 from textnb.core.labels import regrouped
+from textnb.core.memory import grown, zeros
 from textnb.core.source import Statistic
 from textnb.core.targets import Targets
 from textnb.io.modelfile import Stored, expect, narrowed
@@ -395,13 +395,13 @@ def _widened(indptr: Array, indices: Array, data: Array) -> Rows:
 
 
 def _starts_of(lengths: Array) -> Array:
-    starts = np.zeros(len(lengths), index_type(int(lengths.sum())))
+    starts = zeros(len(lengths), index_type(int(lengths.sum())))
     starts[1:] = lengths[:-1]
     return np.add.accumulate(starts, out=starts, dtype=starts.dtype)
 
 
 def _in_order(by_term: Array, order: Array) -> Array:
-    ordered = np.empty(len(order), by_term.dtype)
+    ordered = zeros(len(order), by_term.dtype)
     for block in blocks(len(order)):
         ordered[block] = by_term.take(order[block], mode="clip")
     return ordered
@@ -430,6 +430,6 @@ def _summed(cells: Array, weights: Array | None, lengths: Array) -> tuple[Array,
 
 
 def _with_spare(array: Array, kind: "np.dtype[Any]") -> Array:
-    longer: Array = np.zeros(len(array) + 1, kind)
+    longer = zeros(len(array) + 1, kind)
     longer[:-1] = array
     return longer

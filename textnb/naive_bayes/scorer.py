@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from textnb.core.csr import Array, Rows, blocks, row_blocks, run_starts
+from textnb.core.csr import Array, Rows, blocks, row_blocks, run_starts, sort_in_place
 from textnb.core.threads import in_threads
 from textnb.naive_bayes.counts import CountTable, TermCounts
 from textnb.naive_bayes.weights import Weights, WeightTable
@@ -113,11 +113,7 @@ def round_to_grid(weights: Array) -> None:
 
 def renumbered(documents: Rows) -> tuple[Array, Rows]:
     """Return the distinct terms of the documents, and the documents with places among those."""
-    # Sorting with the place in the low bits is several times faster than argsort.
-    tagged = documents.indices.astype(np.int64) << 32 | np.arange(len(documents.indices))
-    tagged.sort()
-    terms = tagged >> 32
-    first = run_starts(terms)
-    places = np.empty(len(terms), np.int32)
-    places[tagged & 0xFFFFFFFF] = first.cumsum() - 1
+    origins = sort_in_place(terms := documents.indices.astype(np.int64))
+    first, places = run_starts(terms), np.empty(len(terms), np.int32)
+    places[origins] = first.cumsum() - 1
     return terms[first], documents._replace(indices=places)

@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from textnb.core.csr import Array, grown, mixed, ranges
+from textnb.core.csr import Array, mixed, ranges
+from textnb.core.memory import grown, zeros
 from textnb.text.spans import Spans
 
 _SLOT_SECRET, *_SECRETS = np.frombuffer(os.urandom(32), np.uint64) | np.uint64(1)
@@ -109,7 +110,7 @@ class _Chains(NamedTuple):
         count = size - len(left_out)
         # A table that fits in cache can afford to be emptier, which saves rounds of probing.
         bits = max((count + count // 2).bit_length(), min((16 * count).bit_length(), _CACHED_BITS))
-        heads, following = np.zeros(1 << bits, np.int32), np.zeros(len(keys), np.int32)
+        heads, following = zeros(1 << bits, np.int32), zeros(len(keys), np.int32)
         chains = cls(heads, following, np.uint64(64 - bits), left_out)
         chains.link(keys, 1, left_out.start)
         chains.link(keys, max(left_out.stop, 1), size)

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from textnb.blend.weightings import GROUPS
-from textnb.core.csr import Array, blocks, grown, marked, offsets, run_starts
+from textnb.core.csr import Array, blocks, marked, offsets, run_starts, sort_in_place
+from textnb.core.memory import grown, zeros
 from textnb.io.errors import OptionError, option
 from textnb.io.modelfile import Stored, expect, narrowed
 from textnb.text.characters import PADDING, from_utf8
@@ -41,10 +42,6 @@ def _pair_keys(heads: Array, tails: Array, forms: Array | int) -> Array:
     keys |= tails.astype(np.uint64)
     keys |= _FLAGS.take(forms)
     return keys
-
-
-def _halves(keys: Array) -> tuple[Array, Array]:
-    return (keys >> _BITS) & (_MOST_TERMS - 1), keys & (_MOST_TERMS - 1)
 
 
 def spelled(head: Any, tail: Any, form: int) -> Any:
@@ -95,7 +92,8 @@ class Vocabulary:
 
     def halves(self, pairs: Array) -> tuple[Array, Array]:
         """Undo `pairs`."""
-        return _halves(self._table.keys.take(pairs).view(np.int64))
+        keys = self._table.keys.take(pairs).view(np.int64)
+        return (keys >> _BITS) & (_MOST_TERMS - 1), keys & (_MOST_TERMS - 1)
 
     def names(self, terms: Array) -> list[str]:
         """Return the terms as readable words."""
@@ -131,10 +129,11 @@ class Vocabulary:
         needed = self._with_halves(wanted)
         del wanted
         stored = Stored({"forms": []}, {"tokens": np.frombuffer(PADDING, np.uint8)})
-        order, places = np.zeros(np.count_nonzero(needed), np.int32), np.zeros(len(self), np.int32)
+        order, places = zeros(np.count_nonzero(needed), np.int32), zeros(len(self), np.int32)
         order[START] = places[START] = START
         done = START + 1
         for form, terms in self._by_form(needed):
+            is_a_half = form == TOKEN or (form < LONGEST_NGRAM and (self.forms == form + 1).any())
             if form == TOKEN:
                 ranked = (spans := self._spans(terms)).alphabetical()
                 joined = np.append(stored.arrays["tokens"], spans.take(ranked).divided())
@@ -144,10 +143,10 @@ class Vocabulary:
                 ranked, followers, tails = self._sorted_pairs(terms, places)
                 stored.header["forms"].append(form)
                 stored.arrays |= {f"followers{form}": followers, f"tails{form}": tails}
-            terms.take(ranked, out=order[done : done + len(terms)], mode="clip")
-            del ranked
-            if form < LONGEST_NGRAM:
-                places[order[done:][: len(terms)]] = np.arange(done, done + len(terms), dtype="i4")
+            for block in blocks(len(terms)):
+                order[done:][block] = numbers = terms.take(ranked[block])
+                if is_a_half:
+                    places[numbers] = np.arange(done + block.start, done + block.stop)
             done += len(terms)
         return stored, order
 
@@ -228,16 +227,14 @@ class Vocabulary:
 
     def _sorted_pairs(self, pairs: Array, places: Array) -> tuple[Array, Array, Array]:
         """Return their order by their halves' `places`, the pairs of each head, and the tails."""
-        keys = np.empty(len(pairs), np.int64)
+        keys, bits = zeros(len(pairs), np.int64), int(places.max()).bit_length()
         for block in blocks(len(pairs)):
             heads, tails = map(places.take, self.halves(pairs[block]))
-            keys[block] = heads.astype(np.int64) << _BITS | tails
-        # Those of a loaded model are nearly in order, and a stable sort makes use of that.
-        is_ordered = 16 * np.count_nonzero(keys[1:] < keys[:-1]) < len(keys)
-        ranked = keys.argsort(kind="stable" if is_ordered else None)
-        tails, followers = np.empty(len(keys), "u4"), np.zeros((keys.max() >> _BITS) + 1, "i4")
+            keys[block] = heads.astype(np.int64) << bits | tails
+        ranked = sort_in_place(keys)
+        tails, followers = zeros(len(keys), np.uint32), zeros((keys[-1] >> bits) + 1, np.int32)
         for block in blocks(len(keys)):
-            heads, tails[block] = _halves(keys.take(ranked[block]))
+            heads, tails[block] = keys[block] >> bits, keys[block] & ((1 << bits) - 1)
             followers[heads[0] : heads[-1] + 1] += np.bincount(heads - heads[0])
         return ranked, narrowed(followers), narrowed(tails)
 
@@ -255,7 +252,7 @@ class Vocabulary:
 
 def _keys_of_tokens(spellings: bytes | bytearray, forms: Array) -> Array:
     """Return the keys of terms of these forms, with zeros for the pairs and for some to come."""
-    keys = np.zeros(len(forms) + len(forms) // 4, np.uint64)
+    keys = zeros(len(forms) + len(forms) // 4, np.uint64)
     keys[START] = _FLAGS[0]
     spans, tokens = Spans.between_dividers(spellings), marked(forms == TOKEN)
     for block in blocks(len(tokens)):

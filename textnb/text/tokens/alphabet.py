@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from textnb.core.csr import Array
+from textnb.core.memory import zeros
 from textnb.text.characters import PADDING, utf8
 from textnb.text.tokens.emoticons import Emoticons
 from textnb.text.tokens.folding import Folding
@@ -37,10 +38,10 @@ class Alphabet:
             for old, new in self.fold.replacements
             if len(old) == 1 and new.isascii() and not self._classes.item(ord(old)) & CONTEXTUAL
         }
-        self._irregular = np.zeros(CODE_POINTS, bool)
-        self.spellings = np.zeros(CODE_POINTS, "S4")  # folded UTF-8, filled up with PADDING
-        self.character_roles = np.zeros(CODE_POINTS, "S4")  # of those bytes, filled up alike
-        self._kinds = np.zeros(CODE_POINTS, np.uint8)
+        self._irregular = zeros(CODE_POINTS, bool)
+        self.spellings = zeros(CODE_POINTS, "S4")  # folded UTF-8, filled up with PADDING
+        self.character_roles = zeros(CODE_POINTS, "S4")  # of those bytes, filled up alike
+        self._kinds = zeros(CODE_POINTS, np.uint8)
 
     def kinds(self, points: Array) -> Array:
         """Return the kind of each non-ASCII code point; GAP for one that folds to ASCII."""
