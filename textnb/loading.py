@@ -5,12 +5,11 @@ from typing import Any
 
 from textnb.core.classifier import Classifier
 from textnb.io import modelfile
-from textnb.io.atomic import PathLike
 from textnb.registry import MODEL_MODULES
 
 
-def load(path: PathLike, encoder: Any = None) -> Classifier:
-    """Open any model written by `save` or the command line. No code in the file is run.
+def load(path: modelfile.File, encoder: Any = None) -> Classifier:
+    """Open any model, from a path or a binary file object. No code in the file is run.
 
     A model's encoder comes from the local cache or its folder, and is never downloaded.
     encoder: where it is instead, as a name, a folder or an object. Another encoder is refused.
@@ -25,7 +24,7 @@ def load(path: PathLike, encoder: Any = None) -> Classifier:
     return model
 
 
-def restored(path: PathLike) -> Classifier:
+def restored(path: modelfile.File) -> Classifier:
     """Return the model in a file. If it has an encoder, that is opened at the first text."""
     with modelfile.opened(path) as (version, stored):
         if version == 1:

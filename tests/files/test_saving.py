@@ -1,3 +1,5 @@
+import gzip
+import io
 import json
 import os
 import stat
@@ -111,3 +113,28 @@ def test_a_model_can_be_saved_to_a_descriptor_that_appends(model, tmp_path):
         model.save(f"/dev/fd/{stream.fileno()}")
         assert os.fstat(stream.fileno()).st_ino == path.stat().st_ino
     assert textnb.load(path).documents_ == 2
+
+
+def test_a_file_object_gets_the_bytes_of_a_file_and_gives_the_model_back(kind, tmp_path):
+    _, model, inputs, _ = kind
+    model.save(tmp_path / "m.nb")
+    with gzip.open(tmp_path / "m.gz", "wb") as file:
+        file.write(b"first")
+        model.save(file)
+    with gzip.open(tmp_path / "m.gz") as file:
+        assert file.read() == b"first" + (tmp_path / "m.nb").read_bytes()
+        file.seek(len(b"first"))
+        assert_allclose(textnb.load(file).predict_proba(inputs), model.predict_proba(inputs))
+        assert not file.closed
+
+
+def test_mistakes_with_file_objects_are_named(model):
+    with pytest.raises(TypeError, match='open it with "wb"'):
+        model.save(io.StringIO())
+    model.save(file := io.BytesIO())
+    with pytest.raises(ValueError, match="seek to where"):
+        textnb.load(file)
+    with pytest.raises(TypeError, match=r"not bytes.*io\.BytesIO"):
+        textnb.load(file.getvalue())
+    with pytest.raises(ValueError, match="the file object is damaged or cut short"):
+        textnb.load(io.BytesIO(file.getvalue()[:-30]))

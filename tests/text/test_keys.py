@@ -31,3 +31,21 @@ def test_long_tokens_differ_wherever_their_bytes_do():
     words += ["a" * 8 + "b" * 8, "b" * 8 + "a" * 8, "x\0"]
     keys = token_keys(Spans.of([words, words]))
     assert len(set(keys.tolist())) == len(words)
+
+
+@given(st.lists(st.lists(st.integers(1, 3000), max_size=40), max_size=8))
+def test_keys_in_order_are_found_before_and_after_they_are_hashed(batches):
+    start = [0, 2999, 7, *range(10, 2900, 2)]
+    table = KeyTable(np.array(start, np.uint64), len(start), range(3, len(start)))
+    expected = {key: number for number, key in enumerate(start)}
+    for batch in batches:
+        numbers = [expected.setdefault(key, len(expected)) for key in batch]
+        assert table.add(np.array(batch, np.uint64))[0].tolist() == numbers
+    assert table.find(np.array(list(expected), np.uint64)).tolist() == list(expected.values())
+
+
+@given(st.lists(st.tuples(st.integers(0, 18), st.text("\0ab가", min_size=1, max_size=4))))
+def test_tokens_are_sorted_by_their_bytes(shapes):
+    tokens = ["a" * length + ending for length, ending in shapes]
+    order = Spans.of([tokens]).alphabetical()
+    assert [tokens[place] for place in order] == sorted(tokens, key=str.encode)

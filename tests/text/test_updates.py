@@ -95,3 +95,13 @@ def test_prune_makes_a_smaller_copy(kind, topics, tmp_path):
     assert model.prune(max_terms=50).n_terms_ == 50
     assert model.prune().n_terms_ < terms == model.n_terms_
     assert textnb.load(tmp_path / "m.nb").score(*topics) > 0.9
+
+
+@pytest.mark.parametrize("weight", [1, 255, 70_000, 2**33, 0.5, 0.1])
+def test_counts_outgrow_the_types_that_a_file_holds_them_in(weight, tmp_path):
+    TextClassifier("multinomial", ngrams=1).fit(["a b"] * 255 + ["c"], [0] * 255 + [1]).save(
+        tmp_path / "m.nb"
+    )
+    model = textnb.load(tmp_path / "m.nb")
+    model.partial_fit(["a"] * 300, range(300), sample_weight=[weight] * 300)
+    assert model.feature_count_.toarray()[:, 0].tolist() == [255 + weight] + [weight] * 299

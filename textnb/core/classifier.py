@@ -23,7 +23,6 @@ from textnb.core.probability import log_probabilities
 from textnb.core.relabelling import Relabelling
 from textnb.core.targets import check_one_label_each
 from textnb.io import modelfile
-from textnb.io.atomic import PathLike
 from textnb.io.modelfile import Stored
 
 
@@ -172,8 +171,8 @@ class Classifier(Estimator, ABC):
         self.priors = priors
         return self
 
-    def save(self, path: PathLike) -> None:
-        """Write the model for `textnb.load`. An interrupted save leaves the old file whole."""
+    def save(self, path: modelfile.File) -> None:
+        """Write to a path or a binary file object. If interrupted, a path keeps its old model."""
         modelfile.write(path, self.stored())
 
     def stored(self) -> Stored:

@@ -1,5 +1,6 @@
 """The model file: a JSON header and plain arrays in a checksummed, uncompressed zip (.npz)."""
 
+import io
 import json
 import math
 import os
@@ -13,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textnb.io.atomic import PathLike, is_stream, replacing
+
+File = PathLike | BinaryIO
 
 FORMAT_VERSION = 2
 _HEADER = "textnb.json"
@@ -134,9 +137,23 @@ def replacing_model(
     return replacing(path, 0o600, before_rename)
 
 
-def write(path: PathLike, stored: Stored) -> None:
-    with replacing_model(path) as stream:
-        dump(stream, stored)
+def write(file: File, stored: Stored) -> None:
+    if isinstance(file, str | os.PathLike):
+        with replacing_model(file) as stream:
+            dump(stream, stored)
+        return
+    # A zip is written out of order, which a pipe, an upload or a gzip file would not allow.
+    dump(buffer := io.BytesIO(), stored)
+    _binary(file, "write").write(buffer.getvalue())
+
+
+def _binary(file: BinaryIO, method: str) -> BinaryIO:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, method):
+        raise TypeError(
+            f"expected a path or a binary file, not {type(file).__name__}; "
+            f'open it with "{method[0]}b", or use io.BytesIO'
+        )
+    return file
 
 
 def dump(stream: BinaryIO, stored: Stored) -> None:
@@ -150,21 +167,24 @@ def dump(stream: BinaryIO, stored: Stored) -> None:
 
 
 @contextmanager
-def opened(path: PathLike) -> Iterator[tuple[int, Stored]]:
+def opened(file: File) -> Iterator[tuple[int, Stored]]:
     """Yield a file's format and content. Whatever goes wrong with it is called damage."""
-    with open(path, "rb") as stream:
+    if isinstance(file, str | os.PathLike):
+        path, remedy = os.fspath(file), "name a file written by `textnb train` or save()"
+        stream: BinaryIO = open(file, "rb")  # noqa: SIM115
+    else:
+        path, remedy = "the file object", "seek to where save() began to write"
+        stream = io.BytesIO(_binary(file, "read").read())
+    with stream:
         if stream.read(_SIGNATURE.stop)[_SIGNATURE] != _HEADER.encode():
-            raise ModelFileError(
-                f"{os.fspath(path)} is not a textnb model, or its start is damaged; "
-                "name a file written by `textnb train` or save()"
-            )
+            raise ModelFileError(f"{path} is not a textnb model, or its start is damaged; {remedy}")
         try:
             with zipfile.ZipFile(stream) as archive:
                 members = archive.infolist()
                 # Together these bound the memory used by the size of the file.
                 expect(all(m.compress_type == zipfile.ZIP_STORED for m in members), "compression")
                 claimed = sum(max(m.file_size, m.compress_size) for m in members)
-                expect(claimed <= os.fstat(stream.fileno()).st_size, "sizes")
+                expect(claimed <= stream.seek(0, os.SEEK_END), "sizes")
                 header = json.loads(archive.read(_HEADER))
                 _check_version(header, path)
                 names = dict.fromkeys(header["arrays"])
@@ -174,15 +194,15 @@ def opened(path: PathLike) -> Iterator[tuple[int, Stored]]:
             raise
         except Exception as error:
             raise ModelFileError(
-                f"{os.fspath(path)} is damaged or cut short ({error}); "
+                f"{path} is damaged or cut short ({error}); "
                 "restore it from a copy, or train the model again"
             ) from error
 
 
-def _check_version(header: Mapping[str, Any], path: PathLike) -> None:
+def _check_version(header: Mapping[str, Any], path: str) -> None:
     if header["format"] > FORMAT_VERSION:
         raise ModelFileError(
-            f"{os.fspath(path)} has model format {header['format']}, newer than the format "
+            f"{path} has model format {header['format']}, newer than the format "
             f"{FORMAT_VERSION} that this textnb reads; upgrade textnb to open it"
         )
     expect(header["format"] in range(1, FORMAT_VERSION + 1), "format version")
