@@ -133,7 +133,9 @@ class Vocabulary:
         order[START] = places[START] = START
         done = START + 1
         for form, terms in self._by_form(needed):
-            is_a_half = form == TOKEN or (form < LONGEST_NGRAM and (self.forms == form + 1).any())
+            is_a_half = form == TOKEN or (
+                form < LONGEST_NGRAM and form + 1 in self._forms_present()
+            )
             if form == TOKEN:
                 ranked = (spans := self._spans(terms)).alphabetical()
                 joined = np.append(stored.arrays["tokens"], spans.take(ranked).divided())
@@ -221,9 +223,12 @@ class Vocabulary:
 
     def _by_form(self, among: Array) -> Iterator[tuple[int, Array]]:
         """Yield the marked terms of each form, so that a pair comes after its halves."""
-        for form in range(TOKEN, FIELD + 1):
+        for form in self._forms_present():
             if len(terms := marked(among & (self.forms == form))):
                 yield form, terms
+
+    def _forms_present(self) -> list[int]:
+        return list(filter(self.forms.tobytes().__contains__, range(TOKEN, FIELD + 1)))
 
     def _sorted_pairs(self, pairs: Array, places: Array) -> tuple[Array, Array, Array]:
         """Return their order by their halves' `places`, the pairs of each head, and the tails."""
@@ -242,7 +247,7 @@ class Vocabulary:
         """Mark the wanted terms and all that they are spelled with."""
         needed = np.zeros(len(self), bool)
         needed[wanted] = needed[: START + 1] = True
-        for form in range(int(self.forms.max()), TOKEN, -1):
+        for form in reversed(self._forms_present()[1:]):
             pairs = marked(needed & (self.forms == form))
             for block in blocks(len(pairs)):
                 for half in self.halves(pairs[block]):
