@@ -16,6 +16,7 @@ from pathlib import Path
 SECTIONS = {
     "textbook": "Textbook models from raw text",
     "accuracy": "The default model",
+    "footprint": "Memory, and opening a model",
     "growth": "Learning, merging and pruning",
     "unlabelled": "Few labels, with unlabelled text",
     "repeats": "Texts that repeat",

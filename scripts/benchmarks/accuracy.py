@@ -125,13 +125,10 @@ def _targets(results: dict[str, dict[str, Result]]) -> Iterator[tuple[str, float
     share, name = max((result.unsure, name) for name, result in ours.items())
     yield f"most test texts unsure, % ({name})", share, "at most", 1
     faster = {name: svm[name].fit / ours[name].fit for name in TEXT_SETS}
-    yield "fit, times faster than LinearSVC: imdb", faster.pop("imdb"), "at least", 10
+    yield "fit, times faster than LinearSVC: imdb", faster.pop("imdb"), "at least", 20
     yield "the same: 20news", faster.pop("20news"), "at least", 5
     name = min(faster, key=faster.get)
-    yield f"the same: least of the others ({name})", faster[name], "at least", 2
-    for name in "imdb", "20news":
-        ratio = fasttext[name].predict / ours[name].predict
-        yield f"predict, times faster than fastText: {name}", ratio, "at least", 3
+    yield f"the same: least of the others ({name})", faster[name], "at least", 4
     yield (
         "20news file, share of fastText's",
         ours["20news"].file / fasttext["20news"].file,

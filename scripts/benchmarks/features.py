@@ -180,5 +180,6 @@ def run(data: Path) -> None:
                 (f"classify, times faster than scikit-learn: {name}", theirs / ours, "at least", 4)
                 for name, (ours, theirs, _) in latencies.items()
             ),
+            ("classify, most µs", max(ours for ours, *_ in latencies.values()), "at most", 45),
         ]
     )

@@ -104,6 +104,7 @@ def run(data: Path) -> None:
             ("1 GB against 100 MB: time", large[0] / small[0], "at most", 12),
             ("1 GB against 100 MB: memory", large[1] / small[1], "at most", 1.3),
             ("growing vocabulary: peak MB", capped[1], "at most", 1000),
+            ("one worker's speed against the local command's", large[0] / one, "at least", 0.6),
             ("two workers against one", one / two, "at least", 1.5),
         ]
     )
