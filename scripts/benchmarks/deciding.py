@@ -32,7 +32,7 @@ def sure_answers(model: TextClassifier, texts: list[str], labels: list[Any]) -> 
 
 def thresholds(data: Path) -> Iterator[Target]:
     rows: dict[str, list[list[str]]] = {"held-out answers": [], "half of the test file": []}
-    misses = {(basis, accuracy): 0.0 for basis in rows for accuracy in _ACCURACIES}
+    misses = {(basis, accuracy): (0.0, "") for basis in rows for accuracy in _ACCURACIES}
     for name in TEXT_SETS:
         model, test = TextClassifier().fit(*corpus(data, name)), corpus(data, name, "test")
         order = np.random.default_rng(0).permutation(len(test[0]))
@@ -48,12 +48,17 @@ def thresholds(data: Path) -> Iterator[Target]:
                 # A model that needs no threshold cannot help being better than was asked.
                 miss = 100 * accuracy - reached
                 miss = abs(miss) if model.threshold else miss
-                misses[basis, accuracy] = max(misses[basis, accuracy], miss)
+                misses[basis, accuracy] = max(misses[basis, accuracy], (miss, name))
     for basis, table in rows.items():
         title = f"Accuracy of the sure answers (share answered) in %, with a threshold from {basis}"
         print_table(title, ["set", *(f"target {100 * a:g}" for a in _ACCURACIES)], table)
-    for (basis, accuracy), miss in misses.items():
-        yield f"worst miss of {100 * accuracy:g}%, from {basis}", miss, "at most", _MOST_MISS
+    for (basis, accuracy), (miss, name) in misses.items():
+        yield (
+            f"worst miss of {100 * accuracy:g}%, from {basis}: {name}",
+            miss,
+            "at most",
+            _MOST_MISS,
+        )
 
 
 def out_of_scope(data: Path) -> Iterator[Target]:

@@ -135,3 +135,9 @@ def test_a_tag_is_given_from_its_cutoff(data, kind, tmp_path):
 def test_bad_cutoffs_are_refused(labels, cutoffs, message):
     with pytest.raises(ValueError, match=message):
         TextClassifier(tag_cutoffs=cutoffs).fit(["one", "two"], labels).predict(["one"])
+
+
+def test_a_loaded_model_that_loses_most_classes_is_not_judged_by_its_old_answers(model, data):
+    model.relabel(dict.fromkeys(range(3, 8)))
+    assert model.held_out_accuracy_ is None
+    assert_array_equal(confidence(model, data[1][0]), model.predict_proba(data[1][0]).max(axis=1))

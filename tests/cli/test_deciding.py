@@ -38,8 +38,8 @@ def test_relabel_reads_labels_as_files_have_them(run, trained, before, words, af
     ("words", "message"),
     [
         ("", "nothing to change"),
-        ("7=1", "OLD is one of '0', '1', '2'"),
-        ("0", "is not OLD=NEW"),
+        ("7=1", "OLD one of '0', '1', '2'"),
+        ("0", "write OLD=NEW"),
         ("0=", "use --drop"),
         ("0=1 --drop 0", "named twice"),
         ("--drop 7", "no class"),

@@ -8,9 +8,9 @@ from textnb.blend.history import Outcomes
 from textnb.core.csr import Array
 from textnb.core.probability import log_probabilities
 
-# These were chosen on training files, with whole classes held out. Only the lowest tenth of leads
-# is suspect, and a threshold turns away half as many texts by their probability as by their lead.
-_LEAD_SHARES = np.linspace(0, 0.1, 21)
+# The lowest 5% of leads stand for the lowest 2.5% of probabilities. On training files with whole
+# classes held out, suspecting more of them only turned away right answers.
+_LEAD_SHARES = np.linspace(0, 0.05, 11)
 _PROBABILITY_SHARES = _LEAD_SHARES / 2
 _LENGTH_POWER, _PSEUDO_TOKENS = 0.25, 2
 _FEWEST_OUTCOMES = 100

@@ -17,6 +17,7 @@ from textnb.naive_bayes.moments import ratio
 # predicting and learning pays for only a few fits.
 _CHANGE_SINCE_USE, _CHANGE_SINCE_FIT = 0.02, 0.2
 MOST_CORRECTED = 0.1  # of the records behind the sample
+_MOST_RELABELLED = 0.1  # of the records, for earlier outcomes to hold
 
 
 class Tuning(NamedTuple):
@@ -61,10 +62,13 @@ class Tuning(NamedTuple):
 
 
 def _relabelled(history: History, change: Relabelling) -> History:
-    """The outcomes of a joined class go: its mistakes may no longer be any."""
     history = history.among(change.old, history.names)
     label, counts = history.outcomes.label, change.summed(history.class_counts)
     outcomes = history.outcomes._replace(label=np.append(change.places, -1).take(label))
+    # A joined class's mistakes may no longer be any, and a large change moves every class's scores.
+    is_small = (
+        history.class_counts @ ~change.is_intact <= _MOST_RELABELLED * history.class_counts.sum()
+    )
     precision, shift = map(change.summed, history.offsets)
     if change.joins and history.typical_length:
         joined = change.summed(~change.is_intact)
@@ -75,7 +79,7 @@ def _relabelled(history: History, change: Relabelling) -> History:
         class_counts=counts,
         offsets=Quadratic(precision, shift),
         tag_counts=change.summed(history.tag_counts),
-        outcomes=outcomes.take(np.append(change.is_intact, True).take(label)),
+        outcomes=outcomes.take(np.append(change.is_intact, True).take(label) & is_small),
     )
 
 

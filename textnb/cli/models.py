@@ -97,7 +97,9 @@ def relabelling_asked(args: Namespace, classes: list[Label]) -> dict[Label, Labe
         cuts = [sign.start() for sign in re.finditer("=", pair)]
         cut = max((c for c in cuts if known.match(pair[:c]) is not None), default=None)
         if cut is None:
-            raise UsageError(f"{pair!r} is not OLD=NEW; OLD is one of {listing(classes)}")
+            raise UsageError(
+                f"{pair!r} names no class; write OLD=NEW, with OLD one of {listing(classes)}"
+            )
         if not (name := pair[cut + 1 :].strip()):
             raise UsageError(f"{pair!r} gives no new label; to take a class out, use --drop")
         asked.append((known.match(pair[:cut]), name))

@@ -118,9 +118,12 @@ def run_relabel(args: Namespace) -> None:
         model = restored(args.model)
         classes = model.classes_.tolist()
         _save(args, model.relabel(relabelling_asked(args, classes)), args.model)
-    has_joined = len(model.classes_) < len(classes) - len(args.drop)
-    if has_joined and model.input_kind == "text" and model.get_params()["model"] == "auto":
-        note(args, "if you have the texts, `textnb retune` fits the blend to the joined classes")
+    if (
+        len(model.classes_) < len(classes)
+        and model.input_kind == "text"
+        and model.get_params()["model"] == "auto"
+    ):
+        note(args, "if you have the texts, `textnb retune` fits the blend to the new classes")
 
 
 def run_merge(args: Namespace) -> None:
