@@ -3,9 +3,13 @@
 No task changes its inputs, so Dask may run any of them twice, as it does when a worker dies.
 """
 
+import ctypes
 import io
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -28,6 +32,8 @@ Model = TypeVar("Model", TextClassifier, TableClassifier)
 _FAN_IN = 8
 # Answers wait in memory for their turn, so only a few files are under way at once.
 _FILES_AHEAD_PER_THREAD = 2
+# M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, at the values that glibc reaches when left to itself.
+_GLIBC_THRESHOLDS = {-1: 64 << 20, -3: 32 << 20}
 # A list, tuple or set as Python prints it. A class such as "[urgent]" is none.
 _LIST = r"""([\[({]['"].*['"],?[\])}]|\[[-\d, ]*\])$"""
 
@@ -247,7 +253,19 @@ def _untrained(model: Model) -> Model:
     return type(model)(**model.get_params())
 
 
+def _reuse_freed_memory() -> None:
+    """Undo Dask's default of handing every freed block of 64 KB back to the system.
+
+    Under it each temporary array faults its pages in anew, and counting takes half as long again.
+    """
+    if sys.platform == "linux" and os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536":
+        with suppress(AttributeError):  # Only glibc has mallopt.
+            for parameter, size in _GLIBC_THRESHOLDS.items():
+                ctypes.CDLL(None).mallopt(parameter, size)
+
+
 def _shard(template: Model, learn: Callable[..., Any], *partition: Any) -> tuple[Shard[Model], Any]:
+    _reuse_freed_memory()
     model = _untrained(template)
     result = learn(model, *partition)
     return Shard(model), result
@@ -277,6 +295,7 @@ def _learn_file(model: Model, open_files: Callable[..., Examples], path: str) ->
 def _answer_file(
     open_files: Callable[..., Examples], layout: Writer, top_k: int, model: Model, path: str
 ) -> tuple[bytes, ReadReport]:
+    _reuse_freed_memory()
     examples, written = open_files(model, paths=[path]), io.BytesIO()
     out = layout.onto(written)
     for part in examples:
