@@ -15,7 +15,7 @@ from textnb.naive_bayes.weights import Weights
 
 _TERM_BITS, _DOCUMENT_BITS = 32, 24
 # A block of terms has this many weights. Deriving one term's takes as much memory as the second.
-_BLOCK_WEIGHTS, _DERIVING_WEIGHTS = 1 << 21, 100
+_BLOCK_WEIGHTS, _DERIVING_WEIGHTS = 1 << 20, 100
 
 
 @dataclass(frozen=True)

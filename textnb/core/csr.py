@@ -66,10 +66,10 @@ def sort_in_place(keys: Array) -> Array:
         return places
     # Sorting with the place in the low bits is several times faster than argsort.
     keys <<= bits
-    keys |= np.arange(len(keys), dtype=np.int32)
+    places = np.arange(len(keys), dtype=np.int32)
+    keys |= places
     keys.sort()
-    places = keys.astype(np.int32)
-    places &= (1 << bits) - 1
+    np.bitwise_and(keys, (1 << bits) - 1, out=places, casting="unsafe")
     keys >>= bits
     return places
 

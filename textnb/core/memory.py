@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-_LARGE_BYTES, _HUGE_BYTES = 1 << 20, 1 << 23
+_LARGE_BYTES, _HUGE_BYTES = 1 << 20, 1 << 24
 
 
 def zeros(size: "int | np.integer[Any]", kind: DTypeLike) -> NDArray[Any]:

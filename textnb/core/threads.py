@@ -41,7 +41,7 @@ def in_threads(
         running: deque[Future[Result]] = deque()
         for item in chain(first, items):
             running.append(pool.submit(work, item))
-            if len(running) > threads + 1:
+            if len(running) > 2 * (threads - busy):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

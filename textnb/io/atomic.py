@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import secrets
 import stat
 import sys
 from collections.abc import Callable, Iterator
@@ -98,7 +97,7 @@ def replacing(
             yield stream
         return
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}.{secrets.token_hex(6)}.tmp")
+    temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}.{os.urandom(6).hex()}.tmp")
     exists = target.exists()
 
     def create(name: str, flags: int) -> int:

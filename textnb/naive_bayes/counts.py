@@ -25,8 +25,8 @@ from textnb.core.targets import Targets
 from textnb.io.modelfile import Stored, expect, narrowed
 from textnb.naive_bayes.tally import NotLearnedError, combined, difference
 
-# Gaps are closed once they outnumber the entries by this many.
-_SPARE_ENTRIES = 1024
+# Gaps are closed once they exceed this share of the entries by this many.
+_MOST_GAPS, _SPARE_ENTRIES = 0.5, 1024
 _NOT_COUNTED = "it holds words or features that the model has not counted for its label"
 
 
@@ -247,9 +247,10 @@ class CountTable(Statistic):
             self._document_frequency = grown(self._document_frequency, size, frequency.dtype)
             self._document_frequency[terms] = frequency
         self._pending = None
-        if self._used > 2 * self.entries + _SPARE_ENTRIES:
+        if self._used > (1 + _MOST_GAPS) * self.entries + _SPARE_ENTRIES:
+            self._lengths = self._lengths[: self.terms().max(initial=0) + 2]
             self._indices, self._data = gathered(
-                self._starts, self._lengths, self._indices, self._data
+                self._starts[: len(self._lengths)], self._lengths, self._indices, self._data
             )
             self._starts, self._used = _starts_of(self._lengths), self.entries
 

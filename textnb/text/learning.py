@@ -24,9 +24,9 @@ from textnb.text.terms import Documents, Scanned
 
 TEXT = "text"  # the source's name in a model
 # Memory while counting follows this, not the corpus. A text costs as much as a few entries.
-_BATCH_ENTRIES, _ENTRIES_FOR_EACH_TEXT = 500_000, 8
+_BATCH_ENTRIES, _ENTRIES_FOR_EACH_TEXT = 400_000, 8
 # Each batch rewrites the rows of the common terms, so batches grow with the table.
-_BATCH_SHARE = 1 / 8
+_BATCH_SHARE = 1 / 16
 # Pruning goes this far under max_terms, so that it is not needed again at the next update.
 _PRUNE_TO = 0.9
 # The words of forgotten texts are shed once the vocabulary is this much larger than the counts.

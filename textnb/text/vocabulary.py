@@ -150,6 +150,7 @@ class Vocabulary:
                 if is_a_half:
                     places[numbers] = np.arange(done + block.start, done + block.stop)
             done += len(terms)
+            del ranked
         return stored, order
 
     @classmethod

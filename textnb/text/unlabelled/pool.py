@@ -1,6 +1,5 @@
 """Reading a pool of any size once, and keeping a bounded sample of it."""
 
-from hashlib import blake2b
 from itertools import accumulate
 from typing import Any
 
@@ -15,6 +14,9 @@ _PAST_EVERY_KEY = b"\xff" * (_KEY_BYTES + 1)
 
 def sampled(pool: Any, most_texts: int) -> list[str]:
     """Return the distinct texts with the lowest hashes, which are the same in any order."""
+    # Importing it loads OpenSSL, which a model without a pool should not pay for.
+    from hashlib import blake2b
+
     kept: dict[bytes, str] = {}
     limit, characters = _PAST_EVERY_KEY, 0
     for chunk in chunks_with_progress(pool, "reading"):
