@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb.core.memory import zeros
-
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
@@ -89,7 +87,7 @@ def blocks(size: int) -> Iterator[slice]:
 
 def gathered(starts: Array, lengths: Array, *arrays: Array) -> list[Array]:
     """Return the runs of each array, end to end, without holding every position at once."""
-    results, done = [zeros(int(lengths.sum()), array.dtype) for array in arrays], 0
+    results, done = [np.empty(int(lengths.sum()), array.dtype) for array in arrays], 0
     for block in row_blocks(len(starts), len(results[0]) // max(len(starts), 1)):
         positions = ranges(starts[block], lengths[block])[0]
         for array, result in zip(arrays, results, strict=True):
@@ -100,7 +98,7 @@ def gathered(starts: Array, lengths: Array, *arrays: Array) -> list[Array]:
 
 def marked(mask: Array) -> Array:
     """Return the places where a long mask is true, in half the memory that `nonzero` takes."""
-    places, done = zeros(np.count_nonzero(mask), index_type(len(mask))), 0
+    places, done = np.empty(np.count_nonzero(mask), index_type(len(mask))), 0
     for block in blocks(len(mask)):
         found = mask[block].nonzero()[0]
         places[done : done + len(found)] = found + block.start

@@ -10,13 +10,13 @@ from numpy.typing import DTypeLike, NDArray
 _LARGE_BYTES, _HUGE_BYTES = 1 << 20, 1 << 24
 
 
-def zeros(size: "int | np.integer[Any]", kind: DTypeLike) -> NDArray[Any]:
+def zeros(size: int, kind: DTypeLike) -> NDArray[Any]:
     """Return zeros that take memory only where they are written, and give it back when freed.
 
     NumPy's come from malloc, which keeps the space of each array that has been outgrown. That is
     a fifth of the peak memory of training.
     """
-    if (length := int(size) * np.dtype(kind).itemsize) < _LARGE_BYTES:
+    if (length := size * np.dtype(kind).itemsize) < _LARGE_BYTES:
         return np.zeros(size, kind)
     pages = mmap.mmap(-1, length, access=mmap.ACCESS_COPY)
     if length >= _HUGE_BYTES:

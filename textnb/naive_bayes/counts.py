@@ -402,7 +402,7 @@ def _starts_of(lengths: Array) -> Array:
 
 
 def _in_order(by_term: Array, order: Array) -> Array:
-    ordered = zeros(len(order), by_term.dtype)
+    ordered = np.empty(len(order), by_term.dtype)
     for block in blocks(len(order)):
         ordered[block] = by_term.take(order[block], mode="clip")
     return ordered

@@ -129,7 +129,7 @@ class Vocabulary:
         needed = self._with_halves(wanted)
         del wanted
         stored = Stored({"forms": []}, {"tokens": np.frombuffer(PADDING, np.uint8)})
-        order, places = zeros(np.count_nonzero(needed), np.int32), zeros(len(self), np.int32)
+        order, places = np.zeros(np.count_nonzero(needed), np.int32), zeros(len(self), np.int32)
         order[START] = places[START] = START
         done = START + 1
         for form, terms in self._by_form(needed):
@@ -233,12 +233,15 @@ class Vocabulary:
 
     def _sorted_pairs(self, pairs: Array, places: Array) -> tuple[Array, Array, Array]:
         """Return their order by their halves' `places`, the pairs of each head, and the tails."""
-        keys, bits = zeros(len(pairs), np.int64), int(places.max()).bit_length()
+        keys, bits = np.empty(len(pairs), np.int64), int(places.max()).bit_length()
         for block in blocks(len(pairs)):
             heads, tails = map(places.take, self.halves(pairs[block]))
             keys[block] = heads.astype(np.int64) << bits | tails
         ranked = sort_in_place(keys)
-        tails, followers = zeros(len(keys), np.uint32), zeros((keys[-1] >> bits) + 1, np.int32)
+        tails, followers = (
+            np.empty(len(keys), np.uint32),
+            np.zeros((keys[-1] >> bits) + 1, np.int32),
+        )
         for block in blocks(len(keys)):
             heads, tails[block] = keys[block] >> bits, keys[block] & ((1 << bits) - 1)
             followers[heads[0] : heads[-1] + 1] += np.bincount(heads - heads[0])
