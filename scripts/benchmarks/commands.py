@@ -110,6 +110,57 @@ def _format_rows(data: Path, folder: Path) -> Iterator[list[object]]:
         yield [suffix, f"{ours:.3f}", f"{theirs:.3f}"]
 
 
+def _feature_rows(data: Path, folder: Path) -> Iterator[list[object]]:
+    """Each way starts from files. The peer is a pipeline of binary bigrams, in memory."""
+    texts, labels = corpus(data, "banking77")
+    pool, test = corpus(data, "clinc150")[0], corpus(data, "banking77", "test")
+    names = "train.csv", "pool.csv", "test.csv", "a.nb", "b.nb"
+    train, unlabelled, asked, first, second = (folder / name for name in names)
+    pd.DataFrame({"text": texts, "label": labels}).to_csv(train, index=False)
+    pd.DataFrame({"text": pool}).to_csv(unlabelled, index=False)
+    pd.DataFrame({"text": test[0], "label": test[1]}).to_csv(asked, index=False)
+    textnb.TextClassifier().fit(texts, labels).save(first)
+    textnb.TextClassifier("multinomial").fit(texts, labels).save(second)
+    peer, out = peers.counted(ngrams=2, binary=True).fit(texts, labels), folder / "out.nb"
+
+    def read(path: Path) -> tuple[list[str], list[str]]:
+        return textnb.read(path).texts_and_labels()
+
+    def with_threshold() -> None:
+        model = textnb.load(first)
+        model.set_params(threshold=model.threshold_for(0.95)).classify_many(read(asked)[0])
+
+    def on_a_copy(words: list[object]) -> float:
+        out.write_bytes(first.read_bytes())  # relabel changes its model.
+        return seconds(command, *TEXTNB, *words)
+
+    features = {
+        "train with a pool": (
+            lambda: textnb.TextClassifier().fit(*read(train), unlabelled=pool).save(out),
+            ["train", train, "--unlabelled", unlabelled, "-o", out],
+            None,
+        ),
+        "predict with a target accuracy": (
+            with_threshold,
+            ["predict", first, asked, "--target-accuracy", 0.95],
+            lambda: peer.predict_proba(test[0]),
+        ),
+        "compare": (
+            lambda: textnb.compare(textnb.load(first), textnb.load(second), *read(asked)),
+            ["compare", first, second, asked],
+            lambda: [peer.predict_proba(test[0]) for _ in range(2)],
+        ),
+        "relabel, against training again": (
+            lambda: textnb.load(first).relabel({labels[0]: labels[1]}).save(out),
+            ["relabel", out, f"{labels[0]}={labels[1]}"],
+            lambda: peer.fit(texts, labels),
+        ),
+    }
+    for name, (library, words, theirs) in features.items():
+        times = best(library), min(on_a_copy(words) for _ in range(3)), theirs and best(theirs)
+        yield [name, *(f"{taken:.3f}" if taken else "" for taken in times)]
+
+
 def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -131,6 +182,11 @@ def run(data: Path) -> None:
             "Seconds to read 39,104 news items into lists",
             ["format", "textnb.read", "pandas"],
             _format_rows(data, folder),
+        )
+        print_table(
+            "Seconds on banking77",
+            ["feature", "library", "command", "scikit-learn NB"],
+            _feature_rows(data, folder),
         )
         train = corpus(data, "imdb")
         textnb.TextClassifier().fit(*train).save(folder / "m.nb")
