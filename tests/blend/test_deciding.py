@@ -141,3 +141,13 @@ def test_a_loaded_model_that_loses_most_classes_is_not_judged_by_its_old_answers
     model.relabel(dict.fromkeys(range(3, 8)))
     assert model.held_out_accuracy_ is None
     assert_array_equal(confidence(model, data[1][0]), model.predict_proba(data[1][0]).max(axis=1))
+
+
+@pytest.mark.parametrize("setting", [{"threshold": 0.7}, {"tag_cutoffs": {"a": 0.2}}])
+def test_merging_keeps_the_first_cutoffs_that_are_set(setting):
+    def shard(**settings):
+        return TextClassifier(**settings).fit(["one", "two"], [["a"], ["b"]])
+
+    later = shard(threshold=0.9, tag_cutoffs={"b": 0.9})
+    for merged in shard(**setting).merge(shard()), shard().merge(shard(**setting)):
+        assert merged.merge(later).get_params() == later.get_params() | setting

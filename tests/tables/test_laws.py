@@ -167,7 +167,7 @@ def test_calls_that_raise_change_nothing(customers, kind):
         "column 'calls'": lambda: model.partial_fit(first.assign(calls="many"), labels[:1]),
         "type of column 'calls'": lambda: model.merge(shard(types={"calls": "category"})),
         "only one has 'age'": lambda: model.merge(shard(table.drop(columns="age"))),
-        "differ in threshold": lambda: model.merge(shard(threshold=0.9)),
+        "differ in priors": lambda: model.merge(shard(priors="balanced")),
         "zero or more": lambda: model.partial_fit(first, labels[:1], sample_weight=[-0.5]),
         "one class": lambda: model.fit(first, labels[:1]),
         "no rows": lambda: model.fit([], []),

@@ -15,7 +15,7 @@ from textnb.blend.thresholds import (
     held_out_confidence,
     threshold_reaching,
 )
-from textnb.core.classifier import Classifier, Scored
+from textnb.core.classifier import CUTOFFS, Classifier, Scored
 from textnb.core.csr import Array
 from textnb.core.estimator import check_number, check_whole
 from textnb.core.explanation import Contribution, Explanation, explained, summed_terms
@@ -50,6 +50,8 @@ class BlendedClassifier(Classifier):
             self._check_update(theirs.tally)
         merged = self._model.merged(theirs, self._check_update) if self._model else deepcopy(theirs)
         self.trained_on = self.trained_on or other.trained_on
+        unset = (name for name, ours in self.get_params().items() if name in CUTOFFS and not ours)
+        self.set_params(**{name: getattr(other, name) for name in unset})
         return self._adopt(merged)
 
     def top_terms(self, label: Label, n: int = 10) -> list[Contribution]:

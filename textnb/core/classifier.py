@@ -25,6 +25,9 @@ from textnb.core.targets import check_one_label_each
 from textnb.io import modelfile
 from textnb.io.modelfile import Stored
 
+# Settings that are chosen after training, and only turn probabilities into verdicts.
+CUTOFFS = ("threshold", "tag_cutoffs")
+
 
 class Scored(NamedTuple):
     """Scores of a block of documents or rows."""
@@ -209,7 +212,7 @@ class Classifier(Estimator, ABC):
             )
         theirs = other._settings()
         for name, ours in self._settings().items():
-            if ours != theirs[name]:
+            if ours != theirs[name] and name not in CUTOFFS:
                 raise ValueError(
                     f"cannot merge models that differ in {name}: {ours!r} and {theirs[name]!r}; "
                     "train them with the same settings"
