@@ -127,7 +127,6 @@ def test_a_tag_is_given_from_its_cutoff(data, kind, tmp_path):
     ("labels", "cutoffs", "message"),
     [
         (["a", "b"], {"a": 0.5}, "needs lists of tags"),
-        ([["a"], ["b"]], {"c": 0.5}, "no class 'c'"),
         ([["a"], ["b"]], {"a": 5}, "from 0 to 1"),
         ([["a"], ["b"]], 0.5, "a dict"),
     ],
@@ -151,3 +150,10 @@ def test_merging_keeps_the_first_cutoffs_that_are_set(setting):
     later = shard(threshold=0.9, tag_cutoffs={"b": 0.9})
     for merged in shard(**setting).merge(shard()), shard().merge(shard(**setting)):
         assert merged.merge(later).get_params() == later.get_params() | setting
+
+
+def test_a_cutoff_for_a_tag_that_a_fold_lacks_is_a_warning():
+    texts, tags = ["one", "two", "three", "four"], [["a"], ["a"], ["a"], ["a", "rare"]]
+    with pytest.warns(UserWarning, match="no tag 'rare'"):
+        result = textnb.cross_validate(TextClassifier(tag_cutoffs={"rare": 0.1}), texts, tags)
+    assert result.documents == 4

@@ -91,3 +91,13 @@ def test_tag_cutoffs_are_set_shown_and_given_back(run, tags):
         "price": 1
     }
     assert "no class" in run("set tags.nb --tag-cutoff fod=0.5").err
+
+
+def test_a_tag_with_a_cutoff_can_be_forgotten(run, tags):
+    Path("new.jsonl").write_text('{"text": "a lost parcel", "label": ["lost"]}')
+    assert run("learn tags.nb new.jsonl --tag-cutoff lost=0.2").status == 0
+    forgotten = run("forget tags.nb new.jsonl")
+    assert forgotten.status == 0
+    assert forgotten.err.count("textnb: the model has no tag 'lost'") == 1
+    assert "no tag" not in run("set tags.nb --tag-cutoff lost=auto").err
+    assert textnb.load("tags.nb").tag_cutoffs is None

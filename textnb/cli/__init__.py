@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from types import FrameType
@@ -58,7 +59,9 @@ def _run(program: Program, arguments: list[str]) -> int:
     if args.quiet:
         os.environ["TQDM_DISABLE"] = "1"  # The library draws progress bars too.
     module = import_module(f"textnb.cli.{program.commands[args.command].module}")
-    return int(getattr(module, f"run_{args.command}")(args) or Exit.DONE)
+    with warnings.catch_warnings(action="default", category=UserWarning):
+        warnings.showwarning = lambda message, *_, **__: console.warn(f"textnb: {message}")
+        return int(getattr(module, f"run_{args.command}")(args) or Exit.DONE)
 
 
 def _exit_by_signal(number: int, _: FrameType | None) -> None:

@@ -130,8 +130,9 @@ def decide_as_asked(model: DataModel, args: Namespace) -> DataModel:
     if args.tag_cutoff:
         if model.input_kind != "text" or not model.multilabel_:
             raise UsageError("--tag-cutoff is for a model with tags; for classes, give --priors")
-        asked = {class_named(tag, model.classes_, "--tag-cutoff"): p for tag, p in args.tag_cutoff}
-        cutoffs = dict(model.tag_cutoffs or {}) | asked
+        cutoffs = dict(model.tag_cutoffs or {})
+        tags = list(dict.fromkeys([*model.classes_.tolist(), *cutoffs]))
+        cutoffs |= {class_named(tag, tags, "--tag-cutoff"): p for tag, p in args.tag_cutoff}
         model.tag_cutoffs = {tag: p for tag, p in cutoffs.items() if p is not None} or None
     if args.target_accuracy is not None:
         model.threshold = model.threshold_for(args.target_accuracy)

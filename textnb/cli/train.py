@@ -1,10 +1,9 @@
 """The commands that write a model: train, learn, forget, retune, set, relabel, merge and prune."""
 
-import warnings
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
-from textnb.cli.console import UsageError, as_json, note, warn
+from textnb.cli.console import UsageError, as_json, note
 from textnb.cli.data import examples_and_new_model, examples_for, unlabelled_examples
 from textnb.cli.explain import held_out_line
 from textnb.cli.models import decide_as_asked, open_model, relabelling_asked
@@ -13,7 +12,6 @@ from textnb.core.classifier import Classifier
 from textnb.inspection import describe
 from textnb.io.batch import listing
 from textnb.io.errors import OptionError, pieces_of
-from textnb.io.examples import Examples
 from textnb.io.labels import check_spelled_alike
 from textnb.io.terminal import counted
 from textnb.loading import restored
@@ -21,7 +19,6 @@ from textnb.streaming import stream_into
 
 if TYPE_CHECKING:
     from textnb.tables.classifier import TableClassifier
-    from textnb.text.classifier import TextClassifier
 
 
 def run_train(args: Namespace) -> None:
@@ -45,22 +42,15 @@ def run_train(args: Namespace) -> None:
     if not args.partial:
         model.check_trained()
     if args.unlabelled and model.input_kind == "text":
-        _learn_unlabelled(args, model, unlabelled_examples(args, examples))
+        pool = unlabelled_examples(args, examples)
+        model.fit_unlabelled(text for part in pool for text in part.inputs)
+        note(args, f"unlabelled: {pool.summary()}")
     model.trained_on = examples.columns
     decide_as_asked(model, args)
     if model.input_kind == "table":
         note(args, _types_line(model))
     with turn_at(args.output):
         _save(args, model, args.output)
-
-
-def _learn_unlabelled(args: Namespace, model: "TextClassifier", pool: Examples) -> None:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        model.fit_unlabelled(text for part in pool for text in part.inputs)
-    note(args, f"unlabelled: {pool.summary()}")
-    for warning in caught:
-        warn(f"textnb: {warning.message}")
 
 
 def _types_line(model: "TableClassifier") -> str:

@@ -1,5 +1,6 @@
 """Giving tags: by their cutoffs, and in the form of the matrix that a model was trained on."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any, Self
@@ -12,8 +13,9 @@ from textnb.core.classifier import Choice
 from textnb.core.csr import Array, offsets
 from textnb.core.explanation import Contribution
 from textnb.core.indicators import INDICATORS, described, indicator_matrix, tag_lists
-from textnb.core.labels import Label, class_array, origins, positions, regrouped, sorted_classes
+from textnb.core.labels import Label, class_array, origins, regrouped, sorted_classes
 from textnb.core.relabelling import Relabelling
+from textnb.io.batch import listing
 from textnb.io.modelfile import Stored, expect
 from textnb.text.settings import checked_cutoffs
 
@@ -93,8 +95,11 @@ class Tagger(BlendedClassifier):
         return super()._changes_answers or bool(self._given_cutoffs())
 
     def _given_cutoffs(self) -> dict[Label, float]:
-        if cutoffs := checked_cutoffs(self.tag_cutoffs):
-            positions(cutoffs, self._columns or self._classes)
+        cutoffs = checked_cutoffs(self.tag_cutoffs)
+        # No error, since a shard or a fold may lack a rare tag, and a tag may be forgotten.
+        if cutoffs and (unknown := cutoffs.keys() - (self._columns or self._classes)):
+            message = f"the model has no tag {listing(sorted(unknown))}, so its cutoff is not used"
+            warnings.warn(message, stacklevel=1)
         return cutoffs
 
     def _choose(self, scores: Array) -> Choice:
@@ -114,7 +119,7 @@ class Tagger(BlendedClassifier):
         return Choice([tags[a:b] for a, b in pairwise(indptr)], weakest, forced)
 
     def _settings(self) -> dict[str, Any]:
-        given = self._given_cutoffs() if self._model else checked_cutoffs(self.tag_cutoffs)
+        given = checked_cutoffs(self.tag_cutoffs)
         # The keys of a JSON object would all be strings.
         return super()._settings() | {"tag_cutoffs": list(map(list, given.items())) or None}
 
