@@ -157,3 +157,25 @@ def test_a_cutoff_for_a_tag_that_a_fold_lacks_is_a_warning():
     with pytest.warns(UserWarning, match="no tag 'rare'"):
         result = textnb.cross_validate(TextClassifier(tag_cutoffs={"rare": 0.1}), texts, tags)
     assert result.documents == 4
+
+
+def test_a_threshold_from_repeated_texts_says_what_it_assumes(data):
+    texts, labels = (column[:500] for column in data[0])
+    with pytest.warns(UserWarning, match="texts never seen"):
+        TextClassifier().fit([*texts] * 3, [*labels] * 3).threshold_for(0.97)
+
+
+@pytest.mark.filterwarnings("ignore:many training texts repeat")
+def test_a_few_payees_with_many_copies_vouch_for_a_threshold():
+    payees = [f"shop{n} ltd" for n in range(6)]
+    model = TextClassifier().fit(payees * 10, ["a", "b", "c"] * 20)
+    model.threshold = model.threshold_for(0.99)
+    assert [one.unsure for one in model.classify_many([*payees, "new ltd"])] == [False] * 6 + [True]
+
+
+def test_labels_that_no_answer_can_match_are_named(model, data):
+    texts, labels = (column[:50] for column in data[1])
+    with pytest.raises(ValueError, match="labels such as 0"):
+        model.threshold_for(0.9, texts, list(map(str, labels)))
+    with pytest.raises(ValueError, match="give one label for each"):
+        model.score(texts, [[label] for label in labels])

@@ -1,5 +1,6 @@
 """The base of the text, mail and table classifiers: sources of evidence under one blend."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
 from copy import deepcopy
@@ -25,6 +26,12 @@ from textnb.core.source import Evidence
 from textnb.io.errors import Option, OptionError
 from textnb.io.modelfile import Stored
 from textnb.naive_bayes.tally import Tally
+
+_REPEATS = (
+    "many training texts repeat, so the threshold holds only if as many inputs will be known "
+    "ones; on texts never seen the model is {:.0%} right. If the copies are an accident, "
+    "train without them"
+)
 
 
 class BlendedClassifier(Classifier):
@@ -76,12 +83,16 @@ class BlendedClassifier(Classifier):
         if X is not None:
             blocks = [block[1:] for block in self.scored_blocks(X)]
             right = self._right([one.label for _, verdicts in blocks for one in verdicts], y)
+            if not right.any():
+                raise ValueError(f"no answer is right; give labels such as {self._classes[0]!r}")
             return threshold_reaching(accuracy, np.concatenate([b[0] for b in blocks]), right)
         if not (blend := model.blend) or not (outcomes := model.outcomes):
             cause = "this model has no held-out answers that speak for it"
         elif self._changes_answers:
             cause = "priors or tag cutoffs are set, and the held-out answers were given without"
         else:
+            if (both := model.history.two_accuracies) and both[0] < accuracy:
+                warnings.warn(_REPEATS.format(both[0]), stacklevel=2)
             confidence = held_out_confidence(outcomes, blend.least_known_share, model.scope)
             return threshold_reaching(accuracy, confidence, outcomes.right, outcomes.weight)
         remedy = Option("give threshold_for X and y", "pick a --threshold from `textnb eval`")

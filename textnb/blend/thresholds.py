@@ -91,7 +91,9 @@ def threshold_reaching(
     curve = trade_off(confidence, right, weight)
     if not len(curve.threshold):
         raise ValueError("the model is unsure of every input; give some like those it learned")
-    few = curve.answered < min(_FEWEST_ANSWERS / len(right), curve.answered[-1])
+    # One outcome may stand for many copies of a text.
+    answers = len(right) if weight is None else max(len(right), weight.sum())
+    few = curve.answered < min(_FEWEST_ANSWERS / answers, curve.answered[-1])
     curve.accuracy[few] = -1
     if (place := curve.reaching(accuracy)) is not None:
         return float(curve.threshold[place]) if place < len(few) - 1 else 0.0

@@ -12,6 +12,7 @@ from textnb.core.estimator import Estimator, check_number, check_whole
 from textnb.core.labels import (
     Label,
     Priors,
+    check_kind_of_labels,
     class_array,
     class_shares,
     log_shares,
@@ -232,6 +233,7 @@ class Classifier(Estimator, ABC):
         if not (labels := list(one_column(self._labels(y), "labels"))):
             raise ValueError("there is nothing to score; give at least one input and its label")
         check_one_label_each(len(predicted), len(labels))
+        check_kind_of_labels(labels, self.multilabel_)
         if self.multilabel_:
             return np.array([set(a) == set(b) for a, b in zip(predicted, labels, strict=True)])
         right: Array = np.asarray(predicted, object) == np.array(labels, object)

@@ -10,6 +10,7 @@ import numpy as np
 from textnb.core.csr import Array
 from textnb.core.estimator import check_number
 from textnb.core.frames import cells_of, columns_of, is_frame
+from textnb.io.batch import QUOTED_CHARACTERS
 from textnb.io.modelfile import expect
 
 Label = str | int | float
@@ -97,6 +98,16 @@ def positions(labels: Iterable[Any], classes: Sequence[Label]) -> Array:
         raise ValueError(
             f"the model has no class {error.args[0]!r}; its classes are: {shown}"
         ) from None
+
+
+def check_kind_of_labels(labels: Sequence[Any], multilabel: bool) -> None:
+    """Refuse labels that a model's answers cannot be compared with."""
+    if is_tag_list(labels[0]) != multilabel:
+        wanted = "a list of tags" if multilabel else "one label"
+        raise ValueError(
+            f"the model gives {wanted} to each input, but the first label is "
+            f"{repr(labels[0])[:QUOTED_CHARACTERS]}; give {wanted} for each"
+        )
 
 
 def flat_labels(labels: Sequence[Any], multilabel: bool) -> Iterable[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from textnb.core.classifier import Prediction, ScoredBlock
 from textnb.core.csr import Array, Rows
-from textnb.core.labels import Label, is_tag_list
+from textnb.core.labels import Label, check_kind_of_labels
 from textnb.core.probability import roc_auc
 from textnb.core.targets import Targets
 from textnb.core.tradeoff import trade_off
@@ -16,7 +16,6 @@ from textnb.evaluation.blocks import BlockMetrics, block_metrics
 from textnb.evaluation.inputs import LabelledInputs, input_kind
 from textnb.evaluation.results import Bin, ClassScores, Evaluation, Mistake, Tradeoff
 from textnb.evaluation.scoring import ProbabilisticClassifier, model_scores
-from textnb.io.batch import QUOTED_CHARACTERS
 
 # Of the expected calibration error: the usual number, so that figures can be compared.
 _BINS = 15
@@ -221,12 +220,7 @@ class RunningTotals:
 
 def _targets(labels: list[Any], classes: list[Label], multilabel: bool) -> Targets:
     """Encode the labels as places among a model's classes, followed by those that it lacks."""
-    if is_tag_list(labels[0]) != multilabel:
-        wanted = "a list of tags" if multilabel else "one label"
-        raise ValueError(
-            f"the model gives {wanted} to each input, but the first label is "
-            f"{repr(labels[0])[:QUOTED_CHARACTERS]}; give {wanted} for each"
-        )
+    check_kind_of_labels(labels, multilabel)
     given, known = Targets.of_labels_or_tags(labels), set(classes)
     return given.among(classes + [label for label in given.classes if label not in known])
 
