@@ -101,3 +101,13 @@ def test_a_tag_with_a_cutoff_can_be_forgotten(run, tags):
     assert forgotten.err.count("textnb: the model has no tag 'lost'") == 1
     assert "no tag" not in run("set tags.nb --tag-cutoff lost=auto").err
     assert textnb.load("tags.nb").tag_cutoffs is None
+
+
+@pytest.mark.parametrize("dropped", [["c"], ["b", "c"]])
+def test_columns_of_tags_follow_a_relabelling(run, here, dropped):
+    Path("old.csv").write_text("text,a,b,c\none,1,0,0\ntwo,0,1,0\nthree,0,1,1\n")
+    Path("new.csv").write_text("text,z,b,c\nfour,1,0,1\nfive,0,0,1\n")
+    run("train old.csv -o m.nb --label a --label b --label c")
+    run("relabel m.nb a=z " + " ".join(f"--drop {tag}" for tag in dropped))
+    counts = run("learn m.nb new.csv --json").json()["classes"]
+    assert counts == {tag: 2 for tag in "bz" if tag not in dropped}

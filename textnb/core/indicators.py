@@ -32,7 +32,7 @@ def indicator_tags(y: Any, known: Sequence[Label] = ()) -> list[Label] | None:
 
 def described(tags: list[Label]) -> dict[str, Any]:
     """Return what `trained_on` keeps of a matrix. The command line finds named columns by it."""
-    return {INDICATORS: tags, "label": tags if isinstance(tags[0], str) else None}
+    return {INDICATORS: tags, "label": tags if tags and isinstance(tags[0], str) else None}
 
 
 def tag_lists(y: Any, known: Sequence[Label] = ()) -> Any:

@@ -334,7 +334,7 @@ class Examples:
 
     def _label_cells(self, batch: RecordBatch) -> list[Any]:
         columns = {tag: batch.column(name) for tag, name in self._label_columns.items()}
-        if len(columns) > 1:
+        if len(columns) > 1 or list(columns) == self._trained_on.get("label"):
             return tags_from_indicators(columns, batch.problems)
         return next(iter(columns.values()))
 

@@ -68,13 +68,14 @@ class Tagger(BlendedClassifier):
 
     def relabel(self, mapping: Mapping[Any, Label | None]) -> Self:
         """Rename, join or drop classes, as if the model had been trained that way."""
-        cutoffs, columns = self._given_cutoffs(), self._columns
-        change = Relabelling.of(mapping, columns or self._fitted_classes())
+        cutoffs, columns = self._given_cutoffs(), self._columns or self._file_columns
+        change = Relabelling.of(mapping, self._columns or self._fitted_classes())
         super().relabel({old: new for old, new in mapping.items() if old in self._classes})
         self.tag_cutoffs = change.by_label(cutoffs) or None
         if columns:
-            places = dict.fromkeys(change.places[change.places >= 0].tolist())
-            self.trained_on = self.trained_on | described([change.new[place] for place in places])
+            renamed = dict.fromkeys(mapping.get(tag, tag) for tag in columns)
+            new = described([tag for tag in renamed if tag is not None])
+            self.trained_on = {key: new.get(key, old) for key, old in self.trained_on.items()}
         return self
 
     @classmethod
@@ -89,6 +90,12 @@ class Tagger(BlendedClassifier):
         """The tag of each column; none unless the model was trained on a matrix."""
         given = self.multilabel_ and (self.trained_on or {}).get(INDICATORS)
         return list(dict.fromkeys([*given, *self._classes])) if given else []
+
+    @property
+    def _file_columns(self) -> list[Label]:
+        """The tags that the command line read from columns of 0 and 1."""
+        named = (self.trained_on or {}).get("label")
+        return named if isinstance(named, list) else []
 
     @property
     def _changes_answers(self) -> bool:
@@ -129,8 +136,7 @@ class Tagger(BlendedClassifier):
         return super()._arguments(settings) | {"tag_cutoffs": cutoffs}
 
     def _labels(self, y: Any) -> Any:
-        named = (self.trained_on or {}).get("label")
-        known = self._columns or (named if isinstance(named, list) else self._classes)
+        known = self._columns or self._file_columns or self._classes
         return tag_lists(y, known if self.multilabel_ else ())
 
     def _shown(self, scores: Array) -> Array:
