@@ -121,3 +121,14 @@ def test_a_stop_word_file_is_read_in_its_own_encoding(encoding, tmp_path, monkey
     (tmp_path / "stop.txt").write_bytes(bytes(range(256)))
     assert main(command) != 0
     assert "save it as UTF-8" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+@pytest.mark.parametrize("words", ["我们", "啊\n吧", "呢"])
+def test_a_few_stop_words_are_read_beside_gbk_data(words, encoding, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = ["text,label", *map(",".join, zip(TEXTS, LABELS, strict=True))]
+    (tmp_path / "d.csv").write_text("\n".join(rows), encoding="gbk")
+    (tmp_path / "stop.txt").write_text(words, encoding=encoding)
+    assert main(["train", "d.csv", "-o", "m.nb", "--stop-words", "stop.txt"]) == 0
+    assert textnb.load("m.nb").tokenizer(words + "好") == ["好"]

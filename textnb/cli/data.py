@@ -7,7 +7,6 @@ from typing import Any
 from textnb.cli.console import UsageError, note
 from textnb.cli.models import DataModel, check_model_options, new_model
 from textnb.io.examples import Examples
-from textnb.io.guess.columns import ColumnFinder
 from textnb.io.reader import Reader, read
 from textnb.io.records import OnBad
 
@@ -48,7 +47,7 @@ def examples_and_new_model(args: Namespace) -> tuple[Examples, DataModel]:
     check_model_options(args)
     multilabel = False if args.table else args.multi_label
     examples = open_examples(args, args.data, table=args.table, multilabel=multilabel)
-    return examples, new_model(args, ColumnFinder(examples.reader.peek(), {}))
+    return examples, new_model(args, examples.reader)
 
 
 def unlabelled_examples(args: Namespace, labelled: Examples) -> Examples:

@@ -11,7 +11,7 @@ from textnb.io.batch import ReadError, listing
 from textnb.io.errors import option
 from textnb.io.guess.columns import ColumnFinder
 from textnb.io.labels import LabelMatcher, class_named
-from textnb.io.reader import read
+from textnb.io.reader import Reader, read
 from textnb.io.terminal import counted
 from textnb.loading import restored
 
@@ -41,23 +41,26 @@ def _given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
-def new_model(args: Namespace, columns: ColumnFinder) -> DataModel:
+def new_model(args: Namespace, data: Reader) -> DataModel:
     """Return an untrained model, without the options that `decide_as_asked` sets."""
+    columns = ColumnFinder(data.peek(), {})
     if args.table:
         types = {columns.named(name, option("text")): "text" for name in args.text or ()}
         types |= {columns.named(name, option("type")): kind for name, kind in args.type or ()}
         return textnb.TableClassifier(args.kind, args.alpha, types or None)
     tokens = _given(args, *_TOKENIZER_OPTIONS)
     if args.stop_words:
-        tokens["stop_words"] = _stop_words(args)
+        tokens["stop_words"] = _stop_words(args, data)
     tokenizer = textnb.Tokenizer(**tokens) if tokens else None
     settings = _given(args, *_TEXT_OPTIONS)
     return textnb.TextClassifier(args.kind, args.alpha, tokenizer=tokenizer, **settings)
 
 
-def _stop_words(args: Namespace) -> list[str]:
+def _stop_words(args: Namespace, data: Reader) -> list[str]:
+    reader = read(args.stop_words, format="lines")
+    reader.options.likely_encoding = next(iter(data.findings.encodings), None)
     try:
-        lines = [record["text"] for record in read(args.stop_words, format="lines")]
+        lines = [record["text"] for record in reader]
     except ReadError:
         # The reader's remedy is --encoding, which is for the data files.
         raise ReadError(f"{args.stop_words} cannot be read as text; save it as UTF-8") from None

@@ -3,11 +3,13 @@
 import codecs
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 HEAD_SIZE = 1 << 23
 """The bytes examined. Pass more where there are more, so that a character cut here is no fault."""
 # Sound files of a few rows score 0.04 or more, and damaged or mixed ones 0.01 or less.
 _MIN_CONFIDENCE = 0.02
+_FEW_BYTES = 32
 
 
 def _detect(head: bytes) -> tuple[str | None, float]:
@@ -27,9 +29,17 @@ def _detect(head: bytes) -> tuple[str | None, float]:
     return "utf-8" if name == "ascii" else name, found["confidence"]
 
 
-def detect_encoding(head: bytes) -> str | None:
-    """Return the codec of text that starts with `head`; None if there is next to no confidence."""
-    return _detect(head)[0]
+def detect_encoding(head: bytes, likely: str | None = None) -> str | None:
+    """Return the codec of text that starts with `head`; None if there is next to no confidence.
+
+    A few words that are not Unicode could be in many codecs, so they are taken for a `likely` one.
+    """
+    found = _detect(head)[0]
+    if likely and len(head) <= _FEW_BYTES and not any("utf" in (n or "") for n in (found, likely)):
+        with suppress(UnicodeDecodeError):
+            head.decode(likely)
+            return likely
+    return found
 
 
 def detect_common_encoding(heads: Iterable[bytes]) -> str | None:

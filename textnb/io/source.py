@@ -47,6 +47,8 @@ class Options:
     """Labels are wanted and nothing says where they are, so the names of files may give them."""
     expected_names: frozenset[str] = frozenset()
     """Folded column names that the caller is looking for; they help to recognise a header."""
+    likely_encoding: str | None = None
+    """That of related files, for one too short to show its own."""
 
 
 @dataclass
@@ -185,7 +187,7 @@ class SourceFile:
         chunks = self._bytes()
         if not (self.options.encoding or self.live):
             head = list(islice(chunks, HEAD_SIZE // PIECE + 1))
-            found = detect_encoding(b"".join(head))
+            found = detect_encoding(b"".join(head), self.options.likely_encoding)
             if found is None:
                 raise unknown_encoding(self.name)
             self.encoding, chunks = found, chain(iter(head), chunks)
