@@ -67,3 +67,11 @@ def test_its_blend_is_fitted_again_without_negative_coefficients():
     assert model.held_out_accuracy_ == pytest.approx(
         TRAINING["text"]["held_out_accuracy"], abs=0.03
     )
+
+
+def test_retuning_lets_a_released_model_turn_away_strays():
+    model, record = textnb.load(TUNED / "text.nb"), TRAINING["text"]
+    assert model._fitted().scope is None
+    outcomes = model.retune(record["inputs"], record["labels"])._fitted().outcomes
+    assert outcomes.lead.all() and outcomes.known_share.all()
+    assert model._fitted().scope is not None

@@ -91,7 +91,10 @@ class Model:
         assert self.tuning is not None
         if self.tuning.sample.total >= self.tally.total * (1 - 1e-9):
             return self  # Its own sample is of all that it has learned.
-        return type(self)(self.tally, Tuning(sample, self.history), self.corrections)
+        # Outcomes from a file of format 1 have no leads, and would hide the sample's from `Scope`.
+        outcomes = self.history.outcomes if self.history.outcomes.lead.any() else Outcomes.empty()
+        tuning = Tuning(sample, replace(self.history, outcomes=outcomes))
+        return type(self)(self.tally, tuning, self.corrections)
 
     def relabelled(self, change: Relabelling) -> Self:
         tally = self.tally.relabelled(change)
