@@ -11,7 +11,7 @@ from typing import Any
 
 from textnb.cli.console import UsageError, note
 from textnb.cli.data import examples_for, open_examples
-from textnb.cli.models import decide_as_asked, open_model
+from textnb.cli.models import DataModel, decide_as_asked, open_model
 from textnb.distributed import fit_files, predict_files
 from textnb.io.examples import Examples
 from textnb.io.extras import require
@@ -57,10 +57,10 @@ def _paths(args: Namespace) -> list[str]:
     return list(map(os.path.abspath, args.data))
 
 
-def train_on_cluster(model: Any, examples: Examples, args: Namespace) -> Any:
+def train_on_cluster(model: DataModel, examples: Examples, args: Namespace) -> DataModel:
     paths = _paths(args)
     with _connected(args) as client:
-        return fit_files(client, model, examples, paths, partial(open_examples, args))
+        return fit_files(client, model, examples, paths, partial(open_examples, args))  # type: ignore[type-var]
 
 
 def predict_on_cluster(examples: Examples, out: Writer, args: Namespace) -> None:
@@ -72,5 +72,5 @@ def predict_on_cluster(examples: Examples, out: Writer, args: Namespace) -> None
         predict_files(client, model, examples, paths, open_files, out, args.top_k)
 
 
-def _open_model(path: str, args: Namespace) -> Any:
+def _open_model(path: str, args: Namespace) -> DataModel:
     return decide_as_asked(open_model(path), args)

@@ -8,8 +8,10 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
+from textnb.blend.classifier import BlendedClassifier
 from textnb.cli.console import UsageError, as_json, note
 from textnb.cli.models import decide_as_asked, open_model
+from textnb.core.classifier import Classifier
 from textnb.inspection import describe
 from textnb.io.batch import fold, listing
 from textnb.io.guess.columns import as_list
@@ -39,11 +41,13 @@ def held_out_line(facts: dict[str, Any]) -> str:
 
 
 def run_inspect(args: Namespace) -> None:
-    model: Any = restored(args.model)
+    model = restored(args.model)
     facts = describe(model, args.model, os.path.getsize(args.model))
     largest = (-model.class_count_).argsort(kind="stable")[:_CLASSES_WITH_TERMS]
-    labels = model.classes_[sorted(largest)].tolist() if hasattr(model, "top_terms") else []
-    terms = {str(label): model.top_terms(label, args.top) for label in labels}
+    terms = {}
+    if isinstance(model, BlendedClassifier):
+        labels = model.classes_[sorted(largest)].tolist()
+        terms = {str(label): model.top_terms(label, args.top) for label in labels}
     if args.json:
         facts["top_terms"] = {k: [term._asdict() for term in top] for k, top in terms.items()}
         print(as_json(facts, indent=2))
@@ -67,7 +71,7 @@ def run_inspect(args: Namespace) -> None:
     _explain_signs(args, model, (top.term for tops in terms.values() for top in tops))
 
 
-def _explain_signs(args: Namespace, model: Any, terms: Iterable[str]) -> None:
+def _explain_signs(args: Namespace, model: Classifier, terms: Iterable[str]) -> None:
     shown = "\n".join(terms)
     meanings = [meaning for sign, meaning in _SIGNS.items() if re.search(sign, shown, re.MULTILINE)]
     # In a table, a long cell is cut short with the same dots.

@@ -11,7 +11,8 @@ from textnb.io.batch import ReadError, listing
 from textnb.io.errors import option
 from textnb.io.guess.columns import ColumnFinder
 from textnb.io.labels import LabelMatcher, class_named
-from textnb.io.reader import Reader, read
+from textnb.io.reader import read
+from textnb.io.records import RecordStream
 from textnb.io.terminal import counted
 from textnb.loading import restored
 
@@ -41,7 +42,7 @@ def _given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
-def new_model(args: Namespace, data: Reader) -> DataModel:
+def new_model(args: Namespace, data: RecordStream) -> DataModel:
     """Return an untrained model, without the options that `decide_as_asked` sets."""
     columns = ColumnFinder(data.peek(), {})
     if args.table:
@@ -56,7 +57,7 @@ def new_model(args: Namespace, data: Reader) -> DataModel:
     return textnb.TextClassifier(args.kind, args.alpha, tokenizer=tokenizer, **settings)
 
 
-def _stop_words(args: Namespace, data: Reader) -> list[str]:
+def _stop_words(args: Namespace, data: RecordStream) -> list[str]:
     reader = read(args.stop_words, format="lines")
     reader.options.likely_encoding = next(iter(data.findings.encodings), None)
     try:

@@ -9,7 +9,7 @@ from typing import Any
 from textnb.answers import answer_columns, answer_names, write_answers
 from textnb.cli.console import Exit, UsageError, as_json, note, prepare_to_commit, warn
 from textnb.cli.data import examples_for
-from textnb.cli.models import decide_as_asked, open_model
+from textnb.cli.models import DataModel, decide_as_asked, open_model
 from textnb.cli.paths import check_output
 from textnb.io.batch import fold
 from textnb.io.examples import Examples
@@ -46,7 +46,7 @@ def run_predict(args: Namespace) -> Exit:
     return Exit.INCOMPLETE if reader.bad_count else Exit.DONE
 
 
-def _answer_records(model: Any, examples: Examples, args: Namespace) -> None:
+def _answer_records(model: DataModel, examples: Examples, args: Namespace) -> None:
     output, format = args.output or "-", "jsonl" if args.json else args.output_format
     names = answer_names(args.top_k)
     with writing(
@@ -63,13 +63,13 @@ def _answer_records(model: Any, examples: Examples, args: Namespace) -> None:
             write_answers(model, examples, part, out, args.top_k)
 
 
-def _is_header(line: str, model: Any) -> bool:
+def _is_header(line: str, model: DataModel) -> bool:
     columns = (model.trained_on or {}).get("text", ())
     cells = set(re.split('[",;|]', fold(line[:_HEADER_CHARACTERS].replace("\t", ","))))
     return len(cells) > 1 and not cells.isdisjoint(map(fold, columns))
 
 
-def _answer_lines(model: Any, examples: Examples, args: Namespace) -> None:
+def _answer_lines(model: DataModel, examples: Examples, args: Namespace) -> None:
     names = answer_names(args.top_k)
     spelled = {label: printable(label) for label in model.classes_.tolist()}
     # A line that cannot be read keeps its place, with every field but "unsure" empty.

@@ -1,7 +1,7 @@
 """The commands that write a model: train, learn, forget, retune, set, relabel, merge and prune."""
 
 from argparse import Namespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from textnb.cli.console import UsageError, as_json, note
 from textnb.cli.data import examples_and_new_model, examples_for, unlabelled_examples
@@ -120,7 +120,7 @@ def run_merge(args: Namespace) -> None:
     check_model_output(args.output)
     # The output may be one of the inputs, which another command may be changing.
     with turn_at(args.output):
-        model: Any = restored(args.models[0])
+        model = restored(args.models[0])
         for path in args.models[1:]:
             other = restored(path)
             try:

@@ -81,6 +81,10 @@ class Classifier(Estimator, ABC):
         """Score the input block by block, so that many classes do not exhaust memory."""
 
     @abstractmethod
+    def merge(self, other: Self) -> Self:
+        """Add what another model with the same settings has learned; it is left unchanged."""
+
+    @abstractmethod
     def _relabel(self, change: Relabelling) -> None:
         """Change what has been learned, or raise and change nothing."""
 
