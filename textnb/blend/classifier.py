@@ -57,7 +57,7 @@ class BlendedClassifier(Classifier):
             self._check_update(theirs.tally)
         merged = self._model.merged(theirs, self._check_update) if self._model else deepcopy(theirs)
         self.trained_on = self.trained_on or other.trained_on
-        unset = (name for name, ours in self.get_params().items() if name in CUTOFFS and not ours)
+        unset = (k for k, ours in self.get_params().items() if k in CUTOFFS and ours is None)
         self.set_params(**{name: getattr(other, name) for name in unset})
         return self._adopt(merged)
 
