@@ -118,3 +118,10 @@ def test_bad_tables_are_refused_and_change_nothing(model):
         model.fit({"text": ["a", "b"], "other": ["c", "d"]}, ["x"])
     assert model.trained_on == before
     assert model.fit(JOINED, TEAMS).trained_on is None
+
+
+def test_rows_in_another_form_get_a_remedy(model):
+    with pytest.raises(TypeError, match="classify_many"):
+        model.classify(pd.DataFrame({"title": ["a"], "body": ["b"]}))
+    with pytest.raises(ValueError, match="as a data frame"):
+        model.predict([["a title", "a body"]])

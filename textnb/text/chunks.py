@@ -43,10 +43,10 @@ def _check_texts(texts: list[Any], before: int) -> None:
     for index, text in enumerate(texts, before):
         if isinstance(text, bytes):
             raise TypeError(f"the text at index {index} is bytes; decode it to a str first")
-        if isinstance(text, dict | tuple):
+        if isinstance(text, dict | tuple | list):
             raise ValueError(
                 f"the text at index {index} is a {type(text).__name__}, not a string; "
-                "give several columns as a data frame, a dict of columns or a list of dicts"
+                "join its words, or give several columns as a data frame or a list of dicts"
             )
         if not isinstance(text, str):
             raise ValueError(

@@ -107,6 +107,8 @@ def texts_of(X: Any, trained_on: Mapping[str, Any] | None) -> Any:
 
 def text_of(text: Any, trained_on: Mapping[str, Any] | None) -> str:
     """Return one text, which may be given as a row of cells by name."""
+    if hasattr(type(text), "columns"):
+        raise TypeError("expected one text or one row as a dict; give a table to classify_many")
     return check_text(texts_of([dict(text)], trained_on)[0] if hasattr(text, "keys") else text)
 
 
