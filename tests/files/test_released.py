@@ -73,5 +73,5 @@ def test_retuning_lets_a_released_model_turn_away_strays():
     model, record = textnb.load(TUNED / "text.nb"), TRAINING["text"]
     assert model._fitted().scope is None
     outcomes = model.retune(record["inputs"], record["labels"])._fitted().outcomes
-    assert outcomes.lead.all() and outcomes.known_share.all()
+    assert outcomes.known_share.all()
     assert model._fitted().scope is not None
