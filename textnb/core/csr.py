@@ -66,7 +66,9 @@ def sort_in_place(keys: Array) -> Array:
     keys <<= bits
     places = np.arange(len(keys), dtype=np.int32)
     keys |= places
-    keys.sort()
+    # A merge sort is much the faster on what is nearly in order, as a loaded model's terms are.
+    is_ordered = 64 * np.count_nonzero(keys[1:] < keys[:-1]) < len(keys)
+    keys.sort(kind="stable" if is_ordered else None)
     np.bitwise_and(keys, (1 << bits) - 1, out=places, casting="unsafe")
     keys >>= bits
     return places

@@ -131,11 +131,9 @@ class Vocabulary:
         stored = Stored({"forms": []}, {"tokens": np.frombuffer(PADDING, np.uint8)})
         order, places = np.zeros(np.count_nonzero(needed), np.int32), zeros(len(self), np.int32)
         order[START] = places[START] = START
+        halves = {TOKEN, *(form - 1 for form in self._forms_present() if 1 < form <= LONGEST_NGRAM)}
         done = START + 1
         for form, terms in self._by_form(needed):
-            is_a_half = form == TOKEN or (
-                form < LONGEST_NGRAM and form + 1 in self._forms_present()
-            )
             if form == TOKEN:
                 ranked = (spans := self._spans(terms)).alphabetical()
                 joined = np.append(stored.arrays["tokens"], spans.take(ranked).divided())
@@ -147,7 +145,7 @@ class Vocabulary:
                 stored.arrays |= {f"followers{form}": followers, f"tails{form}": tails}
             for block in blocks(len(terms)):
                 order[done:][block] = numbers = terms.take(ranked[block])
-                if is_a_half:
+                if form in halves:
                     places[numbers] = np.arange(done + block.start, done + block.stop)
             done += len(terms)
             del ranked
@@ -252,6 +250,8 @@ class Vocabulary:
         needed = np.zeros(len(self), bool)
         needed[wanted] = needed[: START + 1] = True
         for form in reversed(self._forms_present()[1:]):
+            if needed.all():
+                break
             pairs = marked(needed & (self.forms == form))
             for block in blocks(len(pairs)):
                 for half in self.halves(pairs[block]):
