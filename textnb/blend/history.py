@@ -206,5 +206,5 @@ class History:
             numbers("tag_counts", len(classes), 2, low=0),
             Outcomes.restored(stored.part("outcomes"), len(classes)),
             stored.number("typical_length"),
-            numbers("views", 2, 2, low=0) if "views" in stored.arrays else np.zeros((2, 2)),
+            numbers("views", 2, 2, low=0),
         )

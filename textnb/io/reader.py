@@ -13,7 +13,6 @@ from textnb.io.source import Options
 
 Path = str | os.PathLike[str]
 # In characters. It bounds memory, and spreads the fixed cost of each call to a model.
-BATCH_SIZE = 1 << 21
 _DELIMITER_NAMES = {
     "tab": "\t",
     "\\t": "\t",
@@ -37,7 +36,7 @@ def read(
     json_key: str | None = None,
     label_file: Path | None = None,
     bad: OnBad = "stop",
-    batch_size: int = BATCH_SIZE,
+    batch_size: int | None = None,
 ) -> "Reader":
     """Read files, folders, archives or standard input ("-") lazily, in order.
 

@@ -15,11 +15,16 @@ from textnb.io.terminal import printable
 
 OnBad = Literal["stop", "skip", "keep"]
 
+# In characters. The first batch decides columns and their types; smaller ones then save memory.
+_BATCH_SIZES = 1 << 23, 1 << 21
+
 
 class RecordStream:
     """Records, as dicts when iterated. Each pass reads the files again; a pipe allows one."""
 
-    def __init__(self, paths: list[str], options: Options, bad: OnBad, batch_size: int) -> None:
+    def __init__(
+        self, paths: list[str], options: Options, bad: OnBad, batch_size: int | None
+    ) -> None:
         if not paths:
             raise ValueError("there are no files to read")
         self.paths, self.options, self.bad, self.batch_size = paths, options, bad, batch_size
@@ -134,7 +139,8 @@ class RecordStream:
     def _gather(self, path: str, pieces: Iterator[RecordBatch]) -> Iterator[RecordBatch]:
         """Join the small batches of each file into large ones."""
         # On standard input the writer may be waiting for our answer, so nothing is held back.
-        held, size = None, 0 if path == "-" and self._answering else self.batch_size
+        asked = 0 if path == "-" and self._answering else self.batch_size
+        held, (size, later) = None, _BATCH_SIZES if asked is None else (asked, asked)
         for piece in pieces:
             if held is not None and held.file == piece.file:
                 held.extend(piece)
@@ -144,6 +150,6 @@ class RecordStream:
                 held = piece
             if held.size >= size:
                 yield held
-                held = None
+                held, size = None, later
         if held is not None:
             yield held
