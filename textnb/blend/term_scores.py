@@ -9,10 +9,12 @@ import numpy as np
 from textnb.blend.weightings import GROUPS, Derived, Recipe, Sizes
 from textnb.core.csr import Array, Rows, run_starts
 from textnb.core.targets import Targets
+from textnb.core.threads import in_threads
 from textnb.naive_bayes.counts import CountTable, TermCounts, Totals
 from textnb.naive_bayes.tally import difference
 from textnb.naive_bayes.weights import Weights
 
+_WORTH_THREADS = 50_000  # entries
 _TERM_BITS, _DOCUMENT_BITS = 32, 24
 # A block of terms has this many weights. Deriving one term's takes as much memory as the second.
 _BLOCK_WEIGHTS, _DERIVING_WEIGHTS = 1 << 20, 100
@@ -64,34 +66,45 @@ def held_out_parts(
     unit: float,
 ) -> PartScores:
     """Score documents, part by part, as the table would had it never counted them."""
-    own = Totals.of(documents.lengths, targets, term_weights, 0)
-    totals = table.totals.plus(own, -1, table.totals.terms)
+    held_out = Totals.of(documents.lengths, targets, term_weights, 0)
+    totals = table.totals.plus(held_out, -1, table.totals.terms)
     sizes, whole = recipe.sizes(totals, unit), recipe.sizes(table.totals, unit)
     # What each document adds to a term of its own: in each class, and then in all.
     added = np.column_stack([targets.indicators(), np.ones(targets.size)])
     added *= 1 if term_weights is None else term_weights[:, None]
     terms, holders = _by_term(documents, groups)
     bounds = groups(terms).searchsorted(np.arange(len(GROUPS) + 1, dtype=np.uint8))
-    scores = np.zeros((targets.size, table.width, len(recipe.weightings)), np.float32)
-    known, kept = np.zeros(targets.size, np.intp), [terms[:0]]
-    for group, (parts, readings) in recipe.by_group.items():
+    # A block has a few megabytes of weights, and several for each of its sums.
+    cells = table.width * max(len(parts) for parts, _ in recipe.by_group.values())
+    step = max(_BLOCK_WEIGHTS // (cells + _DERIVING_WEIGHTS), 6 * targets.size)
+    blocks = [
+        (group, start, min(start + step, bounds[group + 1]))
+        for group in recipe.by_group
+        for start in range(bounds[group], bounds[group + 1], step)
+    ]
+
+    def score(block: tuple[int, int, int]) -> PartScores:
+        group, start, stop = block
+        own, holding = recipe.by_group[group][1], holders.between(start, stop)
+        left, counts = _remainder(table.rows(terms[start:stop]), holding.times(added), totals)
+        kept, holding = terms[start:stop].take(left), holding.take(left)
+        derived = own.derive(counts, groups(kept), sizes)
         # Which classes a fold has shrunk gives its labels away, so corrections must not see that.
-        before, after = (readings.dense(side)[readings.shape_of] for side in (whole, sizes))
-        dense = np.where(readings.corrections[:, None], before, after).T.astype(np.float32)
-        sums = np.zeros((targets.size, *dense.shape), np.float32)
-        # A block has a few megabytes of weights, and more weights than there are sums.
-        step = max(_BLOCK_WEIGHTS // (dense.size + _DERIVING_WEIGHTS), 2 * targets.size)
-        for start in range(bounds[group], bounds[group + 1], step):
-            stop = min(start + step, bounds[group + 1])
-            holding = holders.between(start, stop)
-            left, counts = _remainder(table.rows(terms[start:stop]), holding.times(added), totals)
-            if len(left):
-                kept.append(terms[start:stop].take(left))
-                derived = readings.derive(counts, groups(kept[-1]), sizes)
-                holding = holding.take(left)
-                sums += _sums(readings, derived, counts.by_class, dense, holding, targets.size)
-                known += np.bincount(holding.indices, minlength=targets.size)
-        scores[:, :, parts] = sums
+        sides = own.dense(whole)[own.shape_of], derived.dense[own.shape_of]
+        dense = np.where(own.corrections[:, None], *sides).T.astype(np.float32)
+        sums = _sums(own, derived, counts.by_class, dense, holding, targets.size)
+        return PartScores(sums, np.bincount(holding.indices, minlength=targets.size), kept)
+
+    sums: dict[int, Array] = {}
+    known, kept = np.zeros(targets.size, np.intp), [terms[:0]]
+    results = (in_threads if len(holders.data) > _WORTH_THREADS else map)(score, blocks)
+    for (group, *_), result in zip(blocks, results, strict=True):
+        sums[group] = sums.get(group, 0) + result.scores
+        known += result.known
+        kept.append(result.terms)
+    scores = np.zeros((targets.size, table.width, len(recipe.weightings)), np.float32)
+    for group, group_sums in sums.items():
+        scores[:, :, recipe.by_group[group][0]] = group_sums
     # The coefficients are yet to be fitted, so the default ones say how far evidence saturates.
     default = recipe.parts(totals, unit).default
     rough = np.einsum("dcp,p->dc", scores, default.astype(np.float32))
@@ -131,12 +144,13 @@ def _sums(
     recipe: Recipe, derived: Derived, counts: Rows, dense: Array, holders: Rows, documents: int
 ) -> Array:
     """Return (documents, classes, parts), given the documents that hold each term."""
-    strengths, owners = derived.strengths.T.astype(np.float32, order="C"), counts.owners()
-    weights = np.zeros((counts.height * len(dense), len(recipe.weightings)), np.float32)
+    (classes, parts), owners = dense.shape, counts.owners()
+    strengths = derived.strengths.T.astype(np.float32, order="C")
     seen = derived.sparse.astype(np.float32)[recipe.shape_of].T
-    weights[owners * len(dense) + counts.indices] = strengths.take(owners, axis=0) * seen
-    sums = holders.transposed_times(weights.reshape(counts.height, -1), documents)
-    sums = sums.reshape(documents, *dense.shape)
-    if dense.any():
-        sums += holders.transposed_times(strengths, documents)[:, None, :] * dense
-    return sums
+    # The strengths go after the classes' weights, so that one product sums both.
+    weights = np.zeros((counts.height * (classes + 1), parts), np.float32)
+    weights[classes :: classes + 1] = strengths
+    weights[owners * (classes + 1) + counts.indices] = strengths.take(owners, axis=0) * seen
+    sums = holders.transposed_times(weights.reshape(-1, (classes + 1) * parts), documents)
+    sums = sums.reshape(documents, classes + 1, parts)
+    return sums[:, :-1] + sums[:, -1:] * dense if dense.any() else sums[:, :-1]

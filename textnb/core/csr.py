@@ -222,10 +222,11 @@ class Rows(NamedTuple):
 
     def transposed_times(self, table: Array, width: int) -> Array:
         """Multiply the transpose by a dense table that has a row for each of these rows."""
-        if len(self.indices) * table.shape[1] <= _FEW_CELLS:
-            product = np.zeros((width, table.shape[1]), table.dtype)
-            np.add.at(product, self.indices, table.take(self.owners(), axis=0) * self.data[:, None])
-            return product
+        if len(self.indices) * (columns := table.shape[1]) <= _FEW_CELLS:
+            cells = self.indices[:, None] * columns + np.arange(columns)
+            values = table.take(self.owners(), axis=0) * self.data[:, None]
+            sums = np.bincount(cells.ravel(), values.ravel(), width * columns)
+            return sums.reshape(width, columns).astype(table.dtype)
         return np.asarray(self._replace(data=self.data.astype(table.dtype)).matrix(width).T @ table)
 
 

@@ -15,7 +15,6 @@ from textnb.core.explanation import Contribution, Reasons
 from textnb.core.relabelling import Relabelling
 from textnb.core.source import Evidence, Parts, Scorer, Source
 from textnb.core.targets import Targets
-from textnb.core.threads import in_threads
 from textnb.io.modelfile import Stored, expect
 from textnb.naive_bayes.counts import CountTable
 from textnb.naive_bayes.scorer import Rule, TermScorer
@@ -28,7 +27,6 @@ from textnb.text.vocabulary import START, Vocabulary
 _HALF_COVERAGE = 10
 # A text's share of known tokens is smoothed by this many, so that one odd word is not strange.
 _KNOWN_PSEUDO_TOKENS = 2
-_WORTH_THREADS = 500_000  # entries
 
 
 @dataclass(frozen=True)
@@ -142,7 +140,7 @@ class TextSource(Source):
             is_known = documents.opening and np.isin(documents.opening.indices, terms, kind="table")
             return _evidence(scores, known, documents, is_known)
 
-        return (in_threads if len(encoded.terms.data) > _WORTH_THREADS else map)(score, folds)
+        return map(score, folds)
 
     def known_share(self) -> float:
         kept = float(self.table.document_frequency(self.table.terms()).sum())
