@@ -91,12 +91,13 @@ def test_metadata_routing_carries_weights_only_where_they_are_asked_for(name):
             make_pipeline(model).fit(X, y, sample_weight=weights)
         with pytest.raises(TypeError, match="sample_weight"):
             model.set_fit_request(weights=True)
-        model.set_fit_request(sample_weight="trust").set_score_request(sample_weight=False)
+        model.set_fit_request(sample_weight="trust").set_score_request(sample_weight=True)
         pipeline = make_pipeline(pickle.loads(pickle.dumps(model)))
         found = cross_validate(
             pipeline, X, y, cv=3, params={"trust": weights}, return_estimator=True
         )
     assert [fitted[-1].class_count_.tolist() for fitted in found["estimator"]] == [[60, 20, 20]] * 3
+    assert found["test_score"].min() > 0.6
 
 
 def test_steps_after_the_vectorizer_can_return_frames():

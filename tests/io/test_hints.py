@@ -227,8 +227,8 @@ def test_every_option_that_a_reader_names_is_followed_here():
     named = set(re.findall(r'\b(?:option|setting|Option)\(\s*f?"(\w+)', code))
     named |= set(re.findall(r'setting\("format", "([\w-]+)"', code))
     followed = set(re.findall(r"[\w-]+", str([hint.steps for hint in HINTS.values()])))
-    # A weight is only ever named by the user, and its hint is the list of columns.
-    assert named - followed == {"weight"}
+    # A weight or a group is only ever named by the user, and its hint is the list of columns.
+    assert named - followed == {"weight", "group"}
 
 
 @pytest.mark.parametrize(
