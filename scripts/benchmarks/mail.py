@@ -225,8 +225,8 @@ def _print_speed(trial: Trial, pickle: Path) -> None:
     ):
         ours, theirs = _best_seconds(REPEATS, *jobs)
         ratio = f"{ours / theirs:.2f} times bogofilter's time"
-        verdict = met(ours <= 2.5 * theirs)
-        rows.append([step, f"{ours:.3f}", f"{theirs:.3f}", "", ratio, "at most 2.5", verdict])
+        verdict = met(ours <= 1.2 * theirs)
+        rows.append([step, f"{ours:.3f}", f"{theirs:.3f}", "", ratio, "at most 1.2", verdict])
 
     script = [sys.executable, "-c", SKLEARN_SCRIPT, pickle]
     _call([*script, trial.train])

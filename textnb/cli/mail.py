@@ -15,7 +15,7 @@ from textnb.cli.paths import check_model_output, check_model_update, saving
 from textnb.io.atomic import locked
 from textnb.io.terminal import counted, printable
 from textnb.mail.filter import MailFilter
-from textnb.mail.mailboxes import Mailboxes
+from textnb.mail.mailboxes import LabelledPaths, Mailboxes, unlabelled
 
 Item = TypeVar("Item")
 
@@ -25,14 +25,12 @@ _READ_AHEAD = 1000
 
 def run_learn(args: Namespace) -> None:
     sources = _labelled_paths(args)
-    paths, cutoffs = [path for _, listed in sources for path in listed], cutoffs_asked(args)
+    paths, cutoffs = [path for path, _ in sources], cutoffs_asked(args)
     if not paths and not (cutoffs and os.path.exists(args.model)):
         raise UsageError("there is nothing to learn; give --spam PATH, --ham PATH or both")
     _check_paths(args.model, paths)
     mailboxes, skipped = _mailboxes(args)
-    labelled = _read_ahead(
-        (message, label) for label, listed in sources for message in mailboxes.parsed(listed)
-    )
+    labelled = _read_ahead(mailboxes.parsed(sources))
     with locked(args.model):
         exists = os.path.exists(args.model) and os.path.getsize(args.model)
         model = open_filter(args) if exists else MailFilter(**cutoffs)
@@ -48,7 +46,7 @@ def run_forget(args: Namespace) -> None:
     _check_paths(args.model, paths)
     mailboxes, skipped = _mailboxes(args)
     # A message may have been deleted since it was learned.
-    messages = _read_ahead(mailboxes.parsed(paths, with_deleted=True))
+    messages = _read_ahead(mailboxes.parsed(unlabelled(paths), with_deleted=True))
     with locked(args.model):
         model = open_filter(args)
         forgot = mailboxes.forget(model, messages)
@@ -70,16 +68,17 @@ def run_scan(args: Namespace) -> int:
 def run_eval(args: Namespace) -> int:
     if not (sources := _labelled_paths(args)):
         raise UsageError("there is nothing to evaluate; give --spam PATH, --ham PATH or both")
-    _check_stdin([path for _, listed in sources for path in listed])
+    _check_stdin([path for path, _ in sources])
     mailboxes, skipped = _mailboxes(args)
     result = mailboxes.evaluate(open_filter(args), sources)
     print(as_json(result.to_dict()) if args.json else result)
     return MAIL_ERROR if skipped else Exit.DONE
 
 
-def _labelled_paths(args: Namespace) -> list[tuple[str, list[str]]]:
+def _labelled_paths(args: Namespace) -> LabelledPaths:
     # Ham comes last, so that it wins where a message is learned as both.
-    return [(label, paths or ["-"]) for label in ("spam", "ham") for paths in vars(args)[label]]
+    given = ((paths, label) for label in ("spam", "ham") for paths in vars(args)[label])
+    return [(path, label) for paths, label in given for path in paths or ["-"]]
 
 
 def _mailboxes(args: Namespace) -> tuple[Mailboxes, list[str]]:

@@ -5,20 +5,29 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import tee
-from operator import itemgetter
 from typing import NamedTuple
 
 from textnb.io.terminal import counted, with_progress
 from textnb.mail.evaluation import MailEvaluation
 from textnb.mail.filter import Judgement, MailFilter
-from textnb.mail.message import ParsedMessage, parse_or_note
+from textnb.mail.message import ParsedMessage
 from textnb.mail.sources import Found, find_messages
+from textnb.mail.workers import parse_many
 
 
 class NamedMessage(NamedTuple):
     name: str
-    message: ParsedMessage
+    label: str  # that its path was given under, if any
     deleted: bool
+    is_empty: bool
+    message: ParsedMessage
+
+
+LabelledPaths = list[tuple[str, str]]
+
+
+def unlabelled(paths: list[str]) -> LabelledPaths:
+    return [(path, "") for path in paths]
 
 
 @dataclass
@@ -30,29 +39,27 @@ class Mailboxes:
     warn: Callable[[str], None]
     refuse: Callable[[str, str], None]  # given an unusable message's name and problem; may raise
 
-    def parsed(self, paths: list[str], with_deleted: bool = False) -> Iterator[NamedMessage]:
+    def parsed(self, paths: LabelledPaths, with_deleted: bool = False) -> Iterator[NamedMessage]:
         """Yield the messages that can be counted."""
-        read = with_progress(self._read(paths, with_deleted), "reading", "messages")
-        for (name, data, _, deleted), message in read:
-            if not data or data.isspace():
-                self.note(f"{name} is empty")
-            elif message.note:
-                self.refuse(name, f"cannot be counted: {message.note}")
-            elif message.text.startswith("\n") and "\0" in message.text:
-                self.refuse(name, "is not mail: it has no header, and is not text")
+        for named in with_progress(self._read(paths, with_deleted), "reading", "messages"):
+            text, _, note = named.message
+            if named.is_empty:
+                self.note(f"{named.name} is empty")
+            elif note:
+                self.refuse(named.name, f"cannot be counted: {note}")
+            elif text.startswith("\n") and "\0" in text:
+                self.refuse(named.name, "is not mail: it has no header, and is not text")
             else:
-                yield NamedMessage(name, message, deleted)
+                yield named
 
-    def learn(
-        self, model: MailFilter, labelled: Iterable[tuple[NamedMessage, str]]
-    ) -> dict[str, int]:
+    def learn(self, model: MailFilter, labelled: Iterable[NamedMessage]) -> dict[str, int]:
         """Return how many messages were "learned", "moved" and "already_known"."""
         counts = Counter(learned=0, moved=0, already_known=0)
         labels: deque[str] = deque()
 
         def messages() -> Iterator[ParsedMessage]:
             given: dict[bytes, str] = {}
-            for (name, message, _), label in labelled:
+            for name, label, _, _, message in labelled:
                 earlier = given.get(message.identity)
                 if earlier not in (None, label):
                     self.warn(f"{name} was given as both spam and ham; it is learned as {label}")
@@ -72,7 +79,7 @@ class Mailboxes:
         """Return how many messages were forgotten."""
 
         def learned() -> Iterator[ParsedMessage]:
-            for name, message, deleted in messages:
+            for name, _, deleted, _, message in messages:
                 if model.label_of(message):
                     yield message
                 elif not deleted:
@@ -83,43 +90,47 @@ class Mailboxes:
 
     def judge(self, model: MailFilter, paths: list[str]) -> Iterator[tuple[str, Judgement]]:
         """Yield each message's name and judgement."""
-        mine, ahead = tee(self._to_judge(paths))
-        return zip(
-            map(itemgetter(0), mine), model.judge_many(map(itemgetter(1), ahead)), strict=True
-        )
+        mine, ahead = tee(self._to_judge(unlabelled(paths)))
+        judgements = model.judge_many(named.message for named in ahead)
+        return zip((named.name for named in mine), judgements, strict=True)
 
-    def evaluate(self, model: MailFilter, sources: list[tuple[str, list[str]]]) -> MailEvaluation:
-        """Each source is a label and the paths of its mail."""
-        labelled = ((*named, label) for label, paths in sources for named in self._to_judge(paths))
-        return model.evaluate_named(with_progress(labelled, "judging", "messages"))
+    def evaluate(self, model: MailFilter, paths: LabelledPaths) -> MailEvaluation:
+        messages = with_progress(self._to_judge(paths), "judging", "messages")
+        return model.evaluate_named((named.name, named.message, named.label) for named in messages)
 
-    def _to_judge(self, paths: list[str]) -> Iterator[tuple[str, ParsedMessage]]:
-        for found, message in self._read(paths, with_deleted=False):
-            if message.note:
-                self.note(f"{found.name} was not read: {message.note}")
-            yield found.name, message
+    def _to_judge(self, paths: LabelledPaths) -> Iterator[NamedMessage]:
+        for named in self._read(paths, with_deleted=False):
+            if named.message.note:
+                self.note(f"{named.name} was not read: {named.message.note}")
+            yield named
 
-    def _read(self, paths: list[str], with_deleted: bool) -> Iterator[tuple[Found, ParsedMessage]]:
-        for found in self._found(paths, with_deleted):
-            if found.problem:
-                self.refuse(found.name, found.problem)
-            else:
-                yield found, parse_or_note(found.data)
+    def _read(self, paths: LabelledPaths, with_deleted: bool) -> Iterator[NamedMessage]:
+        waiting: deque[tuple[str, str, bool, bool]] = deque()
 
-    def _found(self, paths: list[str], with_deleted: bool) -> Iterator[Found]:
+        def messages() -> Iterator[bytes]:
+            for path, label in paths:
+                for name, data, problem, deleted in self._found(path, with_deleted):
+                    if problem:
+                        self.refuse(name, problem)
+                    else:
+                        waiting.append((name, label, deleted, not data or data.isspace()))
+                        yield data
+
+        return (NamedMessage(*waiting.popleft(), parsed) for parsed in parse_many(messages()))
+
+    def _found(self, path: str, with_deleted: bool) -> Iterator[Found]:
         # The model and its lock may well be kept in a folder of mail.
         name, real = os.path.basename(self.model_path), os.path.realpath(self.model_path)
         ours = {name + end: real + end for end in ("", ".lock")}
-        for path in paths:
-            count = passed_over = 0
-            for found in find_messages(path, with_deleted=True):
-                own = ours.get(os.path.basename(found.name))
-                if found.deleted and not with_deleted:
-                    passed_over += 1
-                elif own is None or own != os.path.realpath(found.name):
-                    count += 1
-                    yield found
-            if passed_over:
-                self.note(f"passed over {counted(passed_over, 'deleted message')} in {path}")
-            elif not count:
-                self.note(f"{path} holds no messages")
+        count = passed_over = 0
+        for found in find_messages(path, with_deleted=True):
+            own = ours.get(os.path.basename(found.name))
+            if found.deleted and not with_deleted:
+                passed_over += 1
+            elif own is None or own != os.path.realpath(found.name):
+                count += 1
+                yield found
+        if passed_over:
+            self.note(f"passed over {counted(passed_over, 'deleted message')} in {path}")
+        elif not count:
+            self.note(f"{path} holds no messages")
