@@ -13,12 +13,15 @@ _LARGE_BYTES, _HUGE_BYTES = 1 << 20, 1 << 24
 def zeros(size: int, kind: DTypeLike) -> NDArray[Any]:
     """Return zeros that take memory only where they are written, and give it back when freed.
 
-    NumPy's come from malloc, which keeps the space of each array that has been outgrown. That is
-    a fifth of the peak memory of training.
+    NumPy's come from malloc, which keeps the space of each array that has been outgrown. That adds
+    about a tenth to the peak memory of training.
     """
     if (length := size * np.dtype(kind).itemsize) < _LARGE_BYTES:
         return np.zeros(size, kind)
-    pages = mmap.mmap(-1, length, access=mmap.ACCESS_COPY)
+    try:
+        pages = mmap.mmap(-1, length, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"unable to allocate {length:,} bytes") from error
     if length >= _HUGE_BYTES:
         # As NumPy does, since look-ups at random are faster. Only Linux has the option.
         with suppress(AttributeError, OSError):

@@ -248,11 +248,10 @@ class CountTable(Statistic):
             self._document_frequency[terms] = frequency
         self._pending = None
         if self._used > (1 + _MOST_GAPS) * self.entries + _SPARE_ENTRIES:
-            self._lengths = self._lengths[: self.terms().max(initial=0) + 2]
-            self._indices, self._data = gathered(
-                self._starts[: len(self._lengths)], self._lengths, self._indices, self._data
-            )
-            self._starts, self._used = _starts_of(self._lengths), self.entries
+            size = self.terms().max(initial=0) + 2
+            starts, lengths = self._starts[:size], self._lengths[:size]
+            self._indices, self._data = gathered(starts, lengths, self._indices, self._data)
+            self._starts, self._lengths, self._used = _starts_of(lengths), lengths, self.entries
 
     def regrouped(self, origins: Array) -> Self:
         places = np.full(self.width + 1, -1, np.int32)

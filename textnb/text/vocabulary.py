@@ -236,10 +236,8 @@ class Vocabulary:
             heads, tails = map(places.take, self.halves(pairs[block]))
             keys[block] = heads.astype(np.int64) << bits | tails
         ranked = sort_in_place(keys)
-        tails, followers = (
-            np.empty(len(keys), np.uint32),
-            np.zeros((keys[-1] >> bits) + 1, np.int32),
-        )
+        tails = np.empty(len(keys), np.uint32)
+        followers = np.zeros((keys[-1] >> bits) + 1, np.int32)
         for block in blocks(len(keys)):
             heads, tails[block] = keys[block] >> bits, keys[block] & ((1 << bits) - 1)
             followers[heads[0] : heads[-1] + 1] += np.bincount(heads - heads[0])
