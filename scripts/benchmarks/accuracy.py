@@ -104,6 +104,8 @@ def run(data: Path, chart: Path | None = None) -> None:
         ["", "micro-F1", "macro-F1", "seconds to fit"],
         ([tool, *(f"{figure:.1f}" for figure in figures)] for tool, figures in tags.items()),
     )
+    train, test = corpus(data, "nsmc"), corpus(data, "nsmc", "test")
+    korean = 100 * textnb.TextClassifier().fit(*train).score(*test)
     lead = min(ours - theirs for ours, theirs in few.values())
     print_targets(
         [
@@ -111,6 +113,7 @@ def run(data: Path, chart: Path | None = None) -> None:
             ("few documents: least lead over scikit-learn NB", lead, "at least", 0),
             ("reuters micro-F1", tags[OURS][0], "at least", 86.5),
             ("reuters macro-F1", tags[OURS][1], "at least", 52),
+            ("nsmc, in Korean", korean, "at least", 86.5),
             *_transfer(data),
         ]
     )
