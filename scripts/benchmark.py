@@ -12,6 +12,7 @@ import os
 import platform
 from importlib import import_module, metadata
 from pathlib import Path
+from unittest.mock import patch
 
 SECTIONS = {
     "textbook": "Textbook models from raw text",
@@ -57,7 +58,9 @@ def main() -> None:
     for name in arguments.sections or [name for name in SECTIONS if name not in ON_REQUEST]:
         print(f"\n## {SECTIONS[name]}", flush=True)
         options = {"chart": arguments.chart} if name == "accuracy" else {}
-        import_module(f"benchmarks.{name}").run(arguments.data.resolve(), **options)
+        # A Dask cluster leaves its workers' settings in the environment, to slow later sections.
+        with patch.dict(os.environ):
+            import_module(f"benchmarks.{name}").run(arguments.data.resolve(), **options)
 
 
 if __name__ == "__main__":

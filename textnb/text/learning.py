@@ -29,6 +29,8 @@ _BATCH_ENTRIES, _ENTRIES_FOR_EACH_TEXT = 400_000, 8
 _BATCH_SHARE = 1 / 16
 # Pruning goes this far under max_terms, so that it is not needed again at the next update.
 _PRUNE_TO = 0.9
+# Pruning costs as much as many batches, so in mid-stream it waits for this many times max_terms.
+_OVERSHOOT = 1.4
 # The words of forgotten texts are shed once the vocabulary is this much larger than the counts.
 _MOST_UNUSED_FACTOR, _MOST_UNUSED = 8, 10_000
 
@@ -93,7 +95,8 @@ def updated(
             # One batch commits whole or not at all. Several must be tried on a copy.
             current, is_ours = deepcopy(current), True
         counts = _counted(current, batch)
-        current = within_limits(current.updated(batch, counts, sign, check), max_terms)
+        current = current.updated(batch, counts, sign, check)
+        current = within_limits(current, max_terms, _OVERSHOOT if more else 1)
     return current
 
 
@@ -144,10 +147,10 @@ def learned_batches(model: Model, labelled: Iterator[Chunk]) -> Iterator[Batch]:
         yield batch
 
 
-def within_limits(model: Model, max_terms: int | None) -> Model:
+def within_limits(model: Model, max_terms: int | None, overshoot: float = 1) -> Model:
     source = text_source(model)
     size = source.table.size
-    if max_terms is not None and size > max_terms:
+    if max_terms is not None and size > max_terms * overshoot:
         return keeping(model, source.commonest(max(int(max_terms * _PRUNE_TO), 1)))
     if len(source.vocabulary) > _MOST_UNUSED_FACTOR * size + _MOST_UNUSED:
         return keeping(model, source.table.terms())
