@@ -62,6 +62,24 @@ def test_a_row_is_explained_from_pairs_or_json(run, people):
     assert "choose from 'age', 'plan'" in run("explain people.nb height=2").err
 
 
+def test_several_text_columns_are_explained_as_a_row(run):
+    rows = ["Refund,wrong title on invoice,billing", "Crash,error at start,bugs"] * 6
+    Path("a.csv").write_text("\n".join(["title,body,label", *rows]))
+    run("train a.csv --text title --text body -o m.nb")
+
+    def explained(*words, stdin=""):
+        return run("explain m.nb --json", *words, stdin=stdin).json()
+
+    whole = explained("Crash\nerror at start")
+    assert explained("Body=error at start", "title=Crash") == whole
+    assert explained("-", stdin='{"body": "error at start", "title": "Crash"}') == whole
+    assert explained("body=error") == explained("error")
+    for text in ("error=start", '{"error": "start"}', "{error"):
+        assert "error" in [term["term"] for term in explained(text)["terms"]]
+    assert "no column 'bdy'" in run("explain m.nb title=Crash bdy=error").err
+    assert "quote a value that has spaces" in run("explain m.nb body=error at start").err
+
+
 def test_inspect_describes_every_kind_of_model(run, spam, people, tags):
     described = run("inspect spam.nb --json --top 2").json()
     assert described["documents"] == sum(described["classes"].values()) == 300

@@ -133,8 +133,8 @@ def _explain(parser: ArgumentParser) -> None:
         type=values.words,
         nargs="+",
         metavar="TEXT",
-        help="the text, or a table's cells as COLUMN=VALUE; - reads a text or a JSON row from "
-        "standard input",
+        help="the text, or the cells of a table or of several text columns as COLUMN=VALUE; "
+        "- reads a text or a JSON row from standard input",
     )
     add(
         "--for",

@@ -10,7 +10,7 @@ from typing import Any
 
 from textnb.blend.classifier import BlendedClassifier
 from textnb.cli.console import UsageError, as_json, note
-from textnb.cli.models import decide_as_asked, open_model
+from textnb.cli.models import DataModel, decide_as_asked, open_model
 from textnb.core.classifier import Classifier
 from textnb.inspection import describe
 from textnb.io.batch import fold, listing
@@ -112,9 +112,7 @@ def run_explain(args: Namespace) -> None:
     words = args.words
     if words == ["-"]:
         words = [sys.stdin.buffer.read().decode(errors="replace").rstrip("\r\n")]
-    subject: Any = " ".join(words)
-    if model.input_kind == "table":
-        subject = _row(words, list(model.column_types_))
+    subject = _subject(model, words)
     explanation = model.explain(subject, label, against)
     if args.json:
         fields = ("label", "against", "probability", "score", "baseline")
@@ -128,6 +126,28 @@ def run_explain(args: Namespace) -> None:
         note(args, "the model is unsure of this one")
 
 
+def _subject(model: DataModel, words: list[str]) -> Any:
+    """Return a row for a table model, or for a model of several texts whose columns are named."""
+    if model.input_kind == "table":
+        return _row(words, list(model.column_types_))
+    trained_on = model.trained_on or {}
+    columns = trained_on.get("text", [])
+    if len(columns) > 1 and trained_on.get("named", True):
+        # A plain text may hold signs and braces too.
+        names = _json_object(words) or [word.split("=")[0] for word in words if "=" in word]
+        if not set(map(fold, columns)).isdisjoint(map(fold, names)):
+            return _row(words, columns)
+    return " ".join(words)
+
+
+def _json_object(words: list[str]) -> dict[str, Any] | None:
+    try:
+        value = json.loads(" ".join(words))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def _row(words: list[str], columns: list[str]) -> dict[str, Any]:
     """Read COLUMN=VALUE pairs or one JSON object. A column left out is a missing cell."""
     if words[0].lstrip().startswith("{"):
@@ -138,7 +158,10 @@ def _row(words: list[str], columns: list[str]) -> dict[str, Any]:
     elif all("=" in word for word in words):
         given = dict(word.split("=", 1) for word in words)
     else:
-        raise UsageError(f"give a row as COLUMN=VALUE ..., with columns from {listing(columns)}")
+        raise UsageError(
+            f"give a row as COLUMN=VALUE ..., with columns from {listing(columns)}; "
+            "quote a value that has spaces"
+        )
     names = {fold(name): name for name in columns}
     if unknown := [name for name in given if fold(name) not in names]:
         raise ValueError(f"the model has no column {unknown[0]!r}; choose from {listing(columns)}")
