@@ -153,3 +153,4 @@ def test_crossval_by_group_and_on_later_rows(run):
     assert "pass --group with one of" in run("crossval a.csv --group store").err
     assert "both group and text" in run("crossval a.csv --table --group note --text note").err
     assert "both group and label" in run("crossval a.csv --group label --label label").err
+    assert "both group and label" in run("crossval a.csv --group label").err

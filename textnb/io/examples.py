@@ -265,8 +265,6 @@ class Examples:
                 raise ReadError(f"{self._weight_name!r} cannot be both weight and text or label")
         if self._group is not None:
             self._group_name = finder.named(self._group, option("group"))
-            if self._group_name in labels:
-                raise ReadError(f"{self._group_name!r} cannot be both group and label; drop one")
             # A text is found as in training, and may be its own group. A table leaves it out.
             if self.is_table:
                 if self._group_name in texts:
@@ -277,6 +275,8 @@ class Examples:
             texts = finder.texts(labels)
         if not labels and self._labelled:
             labels = finder.labels(texts, by_content=not self.is_table)
+        if self._group is not None and self._group_name in labels:
+            raise ReadError(f"{self._group_name!r} cannot be both group and label; drop one")
         if both := set(labels).intersection(texts):
             problem = f"{listing(both)} cannot be both text and label; check "
             raise ReadError(problem, option("text"), " and ", option("label"))
