@@ -177,3 +177,11 @@ def test_a_weight_that_is_no_number_of_zero_or_more_is_a_bad_record(save, cell):
         only_part(path, weight="w")
     (part,) = read(path, bad="skip").examples(weight="w")
     assert (part.inputs, part.labels, part.weights) == (["a", "c"], ["x", "z"], [1, 3])
+
+
+def test_groups_come_from_each_files_own_column(save):
+    names = {"a.csv": "shop_id", "b.csv": "Shop ID"}
+    paths = [save(f"{name},text,label\n{file},hello,x\n", file) for file, name in names.items()]
+    examples = read(paths).examples(group="shop_id")
+    read_ahead = list(examples)
+    assert [examples.groups(part.batch) for part in read_ahead] == [["a.csv"], ["b.csv"]]

@@ -126,7 +126,9 @@ class Examples:
         self._labelled, self._decimal = labelled, decimal
         self._text, self._label = as_list(text), as_list(label)
         self._weight = None if weight is None else str(weight)
-        self._group, self._group_name = group, ""
+        self._group = group
+        # By file, since the next one may be open before a batch's groups are asked for.
+        self._group_names: dict[str, str] = {}
         old = self._trained_on = dict(trained_on or {})
         separator = old.get("split_labels") if split_labels is None else split_labels
         self.labels = LabelMatcher(classes, separator, multilabel)
@@ -183,8 +185,8 @@ class Examples:
         return part
 
     def groups(self, batch: RecordBatch) -> list[str]:
-        """Return the latest batch's groups, in one spelling; none without `group`."""
-        cells = batch.column(self._group_name) if self._group_name else []
+        """Return a batch's groups, in one spelling; none without `group`."""
+        cells = batch.column(name) if (name := self._group_names.get(batch.file)) else []
         return ["" if is_missing(cell) else fold(str(cell)) for cell in cells]
 
     def reject(self, part: ExampleBatch, problems: dict[int, str]) -> None:
@@ -263,20 +265,21 @@ class Examples:
             self._weight_name = finder.named(self._weight, option("weight"))
             if self._weight_name in (*texts, *labels):
                 raise ReadError(f"{self._weight_name!r} cannot be both weight and text or label")
+        group = None
         if self._group is not None:
-            self._group_name = finder.named(self._group, option("group"))
+            group = self._group_names[batch.file] = finder.named(self._group, option("group"))
             # A text is found as in training, and may be its own group. A table leaves it out.
             if self.is_table:
-                if self._group_name in texts:
-                    raise ReadError(f"{self._group_name!r} cannot be both group and text; drop one")
-                finder.set_aside([self._group_name])
+                if group in texts:
+                    raise ReadError(f"{group!r} cannot be both group and text; drop one")
+                finder.set_aside([group])
         finder.set_aside([self._weight_name or finder.remembered(self._trained_on.get("weight"))])
         if not (texts or self.is_table):
             texts = finder.texts(labels)
         if not labels and self._labelled:
             labels = finder.labels(texts, by_content=not self.is_table)
-        if self._group is not None and self._group_name in labels:
-            raise ReadError(f"{self._group_name!r} cannot be both group and label; drop one")
+        if group in labels:
+            raise ReadError(f"{group!r} cannot be both group and label; drop one")
         if both := set(labels).intersection(texts):
             problem = f"{listing(both)} cannot be both text and label; check "
             raise ReadError(problem, option("text"), " and ", option("label"))
@@ -295,8 +298,8 @@ class Examples:
             self.columns |= {"names": batch.names, "named": batch.named}
             if self._weight_name:
                 self.columns["weight"] = self._weight_name
-            if self._group_name:
-                self.columns["group"] = self._group_name
+            if group:
+                self.columns["group"] = group
             if self.labels.separator:
                 self.columns["split_labels"] = self.labels.separator
 
