@@ -25,6 +25,13 @@ def test_records_come_in_order_across_row_groups(tmp_path):
     assert read(path).peek().lines == list(range(1, 13))
 
 
+@pytest.mark.parametrize("name", ["df.parquet.gzip", "a.parq", "000000_0"])
+def test_parquet_is_known_by_its_content(tmp_path, name):
+    assert list(read(save_table(tmp_path / name, RECORDS))) == RECORDS
+    (tmp_path / name).write_text("PAR1 is a receptor\n")
+    assert list(read(tmp_path / name)) == [{"text": "PAR1 is a receptor"}]
+
+
 def test_times_are_read_without_pandas(tmp_path):
     stamp = pa.timestamp("ns")
     columns = {

@@ -23,6 +23,8 @@ _ARFF_START = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\s", re.IGNORECASE)
 _FASTTEXT_MARK = re.compile(r"(?<!\S)__label__\S+")
 _JSON_KEY = re.compile(r'"([^"\\]{1,100})"\s*:\s*(\[\s*[\[{]|[^\s\[{])')
 _JSON_OPENS_WITH_CONTAINER = re.compile(r'\{\s*"[^"]*"\s*:\s*[\[{]')
+# The magic number, and the first byte of a page's header, which no text has.
+_PARQUET_START = b"PAR1\x15"
 _TOP_LINES = 10
 
 
@@ -38,6 +40,8 @@ def find_format(source: SourceFile) -> str:
             setting("format", "lines"),
             " if each line is a text",
         )
+    if source.stream.peek(len(_PARQUET_START)).startswith(_PARQUET_START):
+        return "parquet"
     # A first look that waits for no more than has arrived lets JSON on a pipe be answered at once.
     if _JSON_START.match(source.sample(1)) or _JSON_START.match(source.sample()):
         return "json"
