@@ -56,6 +56,21 @@ def test_every_text_option_reaches_the_model(run):
     assert textnb.load("m.nb").tokenizer == textnb.Tokenizer(char_ngrams=(2, 3))
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        '["the", "don\'t", "\\u7684", "\\""]',
+        """['the', "don't", '的', '"']""",
+        '"the"\n"don\'t"\n"的"\n"\n',
+    ],
+    ids=["JSON", "Python", "quoted lines"],
+)
+def test_stop_words_lose_the_quotes_that_they_were_saved_in(run, saved):
+    Path("stop.txt").write_text(saved, "utf-8")
+    run("train spam.csv -o m.nb --model multinomial --stop-words stop.txt")
+    assert set(textnb.load("m.nb").tokenizer.stop_words) == {"the", "don't", "的", '"'}
+
+
 def test_table_types_are_shown_and_can_be_set(run, people):
     result = run("train people.csv --table --label 3 --type AGE=category --text plan -o m.nb")
     assert "category 'age'; text 'plan'" in result.err

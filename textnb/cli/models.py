@@ -1,7 +1,9 @@
 """Making and opening models as the options ask."""
 
+import json
 import re
 from argparse import Namespace
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import textnb
@@ -64,11 +66,22 @@ def _stop_words(args: Namespace, data: RecordStream) -> list[str]:
         lines = [record["text"] for record in reader]
     except ReadError:
         # The reader's remedy is --encoding, which is for the data files.
-        raise ReadError(f"{args.stop_words} cannot be read as text; save it as UTF-8") from None
-    words = re.findall(r"[^\s,，、]+", " ".join(lines))
+        raise ReadError(
+            f"{args.stop_words} cannot be read as text; save it as UTF-8, with a word on each line"
+        ) from None
+    words = _listed_words(" ".join(lines))
     # A few words can be too few to show their encoding, so the user should see them.
     note(args, f"{counted(len(words), 'stop word')} from {args.stop_words}: {listing(words, 5)}")
     return words
+
+
+def _listed_words(text: str) -> list[str]:
+    """Read a JSON array, or words between separators, each perhaps in quotes."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(array := json.loads(text), list) and all(isinstance(w, str) for w in array):
+            return array
+    words = re.findall(r"[^\s,，、]+", text)
+    return [re.sub(r"""^\[?(["'])(.+)\1\]?$""", r"\2", word) for word in words]
 
 
 def check_model_options(args: Namespace) -> None:
