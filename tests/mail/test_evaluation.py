@@ -48,3 +48,13 @@ def test_missing_mail_is_an_error(run, model, mail, folder):
         done = run("eval", model, *arguments)
         assert (done.status, done.out) == (3, b"")
         assert problem in done.err
+
+
+def test_files_that_are_no_mail_are_not_counted_as_missed_spam(run, model, mail, folder, nested):
+    spam = folder("s", [mail.new_spam, nested(99), b"", b"\x89PNG\0\0"])
+    done = run("eval", model, "--json", "--spam", spam)
+    result = json.loads(done.out)
+    # The message that is too deep to read would be delivered, so it does count.
+    assert (done.status, result["spam"], result["spam_missed"]) == (3, 2, 1)
+    assert "002.eml is empty" in done.err
+    assert "003.eml is not mail" in done.err

@@ -41,14 +41,10 @@ class Mailboxes:
 
     def parsed(self, paths: LabelledPaths, with_deleted: bool = False) -> Iterator[NamedMessage]:
         """Yield the messages that can be counted."""
-        for named in with_progress(self._read(paths, with_deleted), "reading", "messages"):
-            text, _, note = named.message
-            if named.is_empty:
-                self.note(f"{named.name} is empty")
-            elif note:
+        messages = with_progress(self._read(paths, with_deleted), "reading", "messages")
+        for named in filter(self._is_mail, messages):
+            if note := named.message.note:
                 self.refuse(named.name, f"cannot be counted: {note}")
-            elif text.startswith("\n") and "\0" in text:
-                self.refuse(named.name, "is not mail: it has no header, and is not text")
             else:
                 yield named
 
@@ -96,7 +92,19 @@ class Mailboxes:
 
     def evaluate(self, model: MailFilter, paths: LabelledPaths) -> MailEvaluation:
         messages = with_progress(self._to_judge(paths), "judging", "messages")
-        return model.evaluate_named((named.name, named.message, named.label) for named in messages)
+        mail = filter(self._is_mail, messages)
+        return model.evaluate_named((named.name, named.message, named.label) for named in mail)
+
+    def _is_mail(self, named: NamedMessage) -> bool:
+        """Tell a message from a stray file, which is reported."""
+        text = named.message.text
+        if named.is_empty:
+            self.note(f"{named.name} is empty")
+        elif text.startswith("\n") and "\0" in text:
+            self.refuse(named.name, "is not mail: it has no header, and is not text")
+        else:
+            return True
+        return False
 
     def _to_judge(self, paths: LabelledPaths) -> Iterator[NamedMessage]:
         for named in self._read(paths, with_deleted=False):
