@@ -114,6 +114,8 @@ def test_bad_tables_are_refused_and_change_nothing(model):
         model.predict(FRAME[["body"]])
     with pytest.raises(ValueError, match="column 'other', row 1: list is not text"):
         model.fit({"text": ["a", "b"], "other": ["c", ["d"]]}, ["x", "y"])
+    with pytest.raises(ValueError, match="no texts to learn from"):
+        model.fit(FRAME[:0], [])
     with pytest.raises(ValueError, match="more texts than"):
         model.fit({"text": ["a", "b"], "other": ["c", "d"]}, ["x"])
     assert model.trained_on == before

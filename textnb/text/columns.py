@@ -54,7 +54,7 @@ class TextColumns(Frame):
 
     def check_labels_left_out(self, labels: Any) -> None:
         """Refuse a column that holds the labels, and warn of one that only follows them."""
-        if len(self.columns) == 1 or labels is None:
+        if len(self.columns) == 1 or not self.height or labels is None:
             return
         if is_sparse(labels):
             labels = labels.tocsr()[_spread(self.height)].toarray()
