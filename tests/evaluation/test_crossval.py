@@ -182,6 +182,11 @@ def test_a_column_of_groups_is_kept_whole_and_not_learned(form, monkeypatch):
         cross_validate(TableClassifier(), table, labels, groups="store")
 
 
+def test_texts_have_no_column_for_groups_to_name(make_texts):
+    with pytest.raises(TypeError, match="groups='author' names a column, but X is no table"):
+        cross_validate(TextClassifier(), *make_texts(20), groups="author")
+
+
 def test_an_input_without_a_group_stands_alone():
     assert named_groups(["a", None, "", "a", None, "", np.nan], 7).tolist() == [0, 1, 2, 0, 4, 5, 6]
 

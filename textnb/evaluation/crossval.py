@@ -153,7 +153,12 @@ def _without_column(
     model: ProbabilisticClassifier, X: Any, name: str
 ) -> tuple[ProbabilisticClassifier, Any, Any]:
     """Return the model and the table without a column, and that column."""
-    frame = Frame(X)
+    try:
+        frame = Frame(X)
+    except TypeError as error:
+        raise TypeError(
+            f"groups={name!r} names a column, but X is no table; give the group of each input"
+        ) from error
     if (found := frame.find(name)) is None:
         raise ValueError(f"groups names no column of X; choose one of {listing(frame.columns)}")
     if isinstance(model, TableClassifier) and model.types:
