@@ -73,6 +73,7 @@ def test_a_target_accuracy_holds_for_one_run_or_is_saved(run):
         ("", "give --threshold"),
         ("--target-accuracy 0.9 --threshold 0.5", "only one"),
         ("--target-accuracy 0.9 --priors balanced", "`textnb eval`"),
+        ("--target-accuracy 95%", "a probability from 0 to 1"),
         ("--tag-cutoff spam=0.5", "a model with tags"),
     ],
 )

@@ -18,18 +18,21 @@ def whole(text: str) -> int:
     return int(text)
 
 
-def amount(text: str) -> float:
+def _number(text: str) -> float:
     try:
-        value = float(text)
+        return float(text)
     except ValueError:
-        value = math.nan
-    if not 0 <= value < math.inf:
+        return math.nan
+
+
+def amount(text: str) -> float:
+    if not 0 <= (value := _number(text)) < math.inf:
         raise ArgumentTypeError(f"expected a number of 0 or more, such as 0.5, not {text!r}")
     return value
 
 
 def probability(text: str) -> float:
-    if (value := amount(text)) > 1:
+    if not 0 <= (value := _number(text)) <= 1:
         raise ArgumentTypeError(f"expected a probability from 0 to 1, such as 0.9, not {text!r}")
     return value
 
