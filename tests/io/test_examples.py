@@ -185,3 +185,11 @@ def test_groups_come_from_each_files_own_column(save):
     examples = read(paths).examples(group="shop_id")
     read_ahead = list(examples)
     assert [examples.groups(part.batch) for part in read_ahead] == [["a.csv"], ["b.csv"]]
+
+
+def test_the_columns_that_a_file_lacks_are_named(save):
+    trained_on = {"text": ["title", "body"], "label": ["late", "dear"]}
+    with pytest.raises(ReadError, match="lacks 'title' of the model's text columns"):
+        read(save("body,late,dear\nslow,1,0\n")).examples(trained_on=trained_on)
+    with pytest.raises(ReadError, match="lacks 'dear' of the model's tags"):
+        read(save("title,body,late\nOh,slow,1\n")).examples(trained_on=trained_on)

@@ -72,9 +72,7 @@ class ColumnFinder:
         if known and len(known) == len(old) and not self._belies_position(known):
             return known
         if known and len(known) < len(old):
-            raise self._error(
-                f"lacks some of the model's text columns, {listing(old)}", option("text")
-            )
+            raise self._error(self._lacks(old, "text columns"), option("text"))
         others = [name for name in self.names if name not in labels]
         if len(others) == 1 and self.names != self._known(LABEL_NAMES, []):
             return others
@@ -105,7 +103,7 @@ class ColumnFinder:
         if old and len(found) == len(old) and not (self._by_position and candidates):
             return found
         if found and not candidates:
-            raise self._error(f"lacks some of the model's tags, {listing(old)}", option("label"))
+            raise self._error(self._lacks(old, "tags"), option("label"))
         if not candidates and by_content:
             others = [n for n in self.names if n not in texts and fold(n) not in ID_NAMES]
             others = [name for name in others if self._values(name)]
@@ -115,6 +113,10 @@ class ColumnFinder:
             problem = "has no one column that plainly holds the label"
             raise self._error(problem, option("label"), tags_hint(samples))
         return candidates
+
+    def _lacks(self, names: Sequence[str], what: str) -> str:
+        missing = [name for name in names if self.remembered(name) is None]
+        return f"lacks {listing(missing) or 'some'} of the model's {what}, {listing(names)}"
 
     def _belies_position(self, texts: list[str]) -> bool:
         """Tell whether the file itself shows that its text is not where the model's was."""
