@@ -14,10 +14,7 @@ from textnb.core.classifier import Classifier
 from textnb.core.csr import Array
 from textnb.core.estimator import check_whole
 from textnb.core.frames import Frame, is_frame, opened, without_column
-from textnb.core.labels import (
-    Label,
-    class_shares,
-)
+from textnb.core.labels import Label, class_shares
 from textnb.core.targets import Targets
 from textnb.core.validation import CellError
 from textnb.evaluation.folds import assign_folds, design_effect, named_groups, text_groups
@@ -167,8 +164,7 @@ def _without_column(
     if is_frame(view := opened(X)):
         return model, without_column(view, found), frame[found]
     rest = {other: cells for other, cells in frame.columns.items() if other != found}
-    is_one_text = input_kind(model) == "text" and len(rest) == 1
-    return model, rest.popitem()[1] if is_one_text else rest, frame[found]
+    return model, rest, frame[found]
 
 
 def _cloner(model: object, data: LabelledInputs, classes: list[Label]) -> Callable[[], Any]:
