@@ -93,7 +93,8 @@ def _update(args: Namespace, method: str) -> None:
 
 
 def run_set(args: Namespace) -> None:
-    if (args.threshold, args.target_accuracy, args.priors, args.tag_cutoff).count(None) == 4:
+    settings = args.threshold, args.target_accuracy, args.priors, args.tag_cutoff
+    if all(setting is None for setting in settings):
         raise UsageError("give --threshold, --target-accuracy, --priors or --tag-cutoff")
     check_model_update(args.model)
     with turn_at(args.model):

@@ -12,7 +12,6 @@ from textnb.io.records import OnBad, RecordStream
 from textnb.io.source import Options
 
 Path = str | os.PathLike[str]
-# In characters. It bounds memory, and spreads the fixed cost of each call to a model.
 _DELIMITER_NAMES = {
     "tab": "\t",
     "\\t": "\t",
