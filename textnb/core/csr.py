@@ -19,8 +19,9 @@ Array = NDArray[Any]
 # Up to this many cells, working on them directly beats building a SciPy matrix.
 _FEW_CELLS = 1 << 15
 _WIDEST = 2**31 - 1
-# SciPy multiplies by this many vectors faster one at a time, with its sum in a register.
-_NARROW = 3
+# SciPy's product is slow with a table this narrow. It is faster a column at a time, and for long
+# rows of ones it is faster still to gather and sum.
+_NARROW, _LONG_ROW = 4, 16
 # Blocks of this many numbers stay in cache while they are worked on.
 _BLOCK_CELLS = 1 << 16
 # The odd constants of SplitMix64.
@@ -210,12 +211,14 @@ class Rows(NamedTuple):
     def times(self, table: Array) -> Array:
         """Multiply by a dense table that has a row for each of these columns."""
         entries, (height, width) = len(self.indices), table.shape
-        if entries * width <= _FEW_CELLS:
+        is_ones = self.data.itemsize == 1 and not np.count_nonzero(self.data != 1)
+        is_long = entries >= _LONG_ROW * self.height
+        if entries * width <= _FEW_CELLS or (is_ones and width <= _NARROW and is_long):
             cells = table.take(self.indices, axis=0)
-            return segment_sums(cells * self.data[:, None], self.indptr)
+            return segment_sums(cells if is_ones else cells * self.data[:, None], self.indptr)
         values = self.data.astype(np.result_type(self.data, table), copy=False)
         matrix = Rows(self.indptr, self.indices, values).matrix(height)
-        if width <= _NARROW and height < 2 * entries:
+        if width < _NARROW and height < 2 * entries:
             return np.array([matrix @ column for column in table.T]).T
         product: Array = matrix @ table
         return product

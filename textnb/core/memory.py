@@ -1,4 +1,4 @@
-"""Large arrays that live long and grow."""
+"""Getting memory for large arrays: those that live long and grow, and temporary ones."""
 
 import mmap
 from contextlib import suppress
@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-_LARGE_BYTES, _HUGE_BYTES = 1 << 20, 1 << 24
+_LARGE_BYTES, _HUGE_BYTES = 1 << 20, 1 << 22
+_TEMPORARY_BYTES = 1 << 24
+
+# glibc maps each block afresh until it has seen one as large freed (see M_MMAP_THRESHOLD in
+# mallopt(3)). Until then a chunk's temporaries fault their pages in anew, which can double the
+# time to label a small batch. This block is never touched, so it costs nothing.
+np.empty(_TEMPORARY_BYTES, np.uint8)
 
 
 def zeros(size: int, kind: DTypeLike) -> NDArray[Any]:

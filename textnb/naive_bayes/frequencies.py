@@ -106,7 +106,8 @@ class FrequencyClassifier(ArrayClassifier[CountTable]):
         derived = self._fitted().statistic.derived
         if self.alpha not in derived:
             counts = self._counts_and_totals()
-            derived[self.alpha] = WeightTable.of(self._weigh(*counts)), self._start(*counts)
+            weights = WeightTable.of([self._weigh(*counts)], self.n_features_in_)
+            derived[self.alpha] = weights, self._start(*counts)
         table, start = derived[self.alpha]
         log_prior = self.class_log_prior_
         for sums in _sums(table, matrix, len(log_prior)):

@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from textnb.core.csr import Array, Rows, blocks, row_blocks, run_starts, sort_in_place
+from textnb.core.csr import Array, Rows, blocks, marked, row_blocks, run_starts, sort_in_place
+from textnb.core.memory import zeros
 from textnb.core.threads import in_threads
 from textnb.naive_bayes.counts import CountTable, TermCounts
 from textnb.naive_bayes.weights import Weights, WeightTable
@@ -15,6 +16,7 @@ from textnb.naive_bayes.weights import Weights, WeightTable
 _CALL_COST = 8000
 # Rows that hold one count up to this are worked out once for all the terms that share them.
 _SHARED_UP_TO = 4
+_UNSHARED = 1
 # Adding and taking away this rounds a weight to a multiple of 2⁻⁴⁰. Sums of such numbers are
 # exact, so a score does not depend on how the terms happen to be numbered.
 _GRID = 6144.0
@@ -78,32 +80,33 @@ class TermScorer:
     def _laid_out(self, terms: Array) -> WeightTable:
         # Deriving takes some hundred bytes for each count, so it goes a block at a time.
         pieces = row_blocks(len(terms), 4 * self.table.entries // max(self.table.size, 1))
-        parts = list(in_threads(self.weights, [terms[piece] for piece in pieces] or [terms]))
-        weights = WeightTable.of(Weights.stack(parts))
+        parts = in_threads(self.weights, [terms[piece] for piece in pieces] or [terms])
+        weights = WeightTable.of(parts, len(terms))
         round_to_grid(weights.full)
         return weights
 
     def _distinct_rows(self) -> tuple[Array, Array]:
         """Return a term for each distinct row, and each term's row; row 0 is for unknown terms."""
         terms, width = self.table.terms(), self.table.width
-        rows, own = np.zeros(terms.max(initial=0) + 2, np.int32), [np.zeros(1, np.intp)]
-        # By group, count and class. A group is a byte, and few of these are ever touched.
-        shared_rows, count = np.zeros(256 * _SHARED_UP_TO * width, np.int32), 1
+        # At first `rows` holds each term's kind: its group (a byte), its one count and its class.
+        rows = zeros(int(terms.max(initial=0)) + 2, np.int32)
+        examples = zeros(256 * (_SHARED_UP_TO + 1) * width + _UNSHARED + 1, np.int32)
         for block in blocks(len(terms)):
             some = terms[block].astype(np.intp)
             columns, values, alone = self.table.first_entries(some)
-            shared = alone & (values <= _SHARED_UP_TO) & (values % 1 == 0)
-            sharing, places = some[shared], shared.nonzero()[0]
-            kinds = self._groups(sharing).astype(np.intp) * _SHARED_UP_TO
-            kinds = (kinds + values.take(places).astype(np.intp) - 1) * width + columns.take(places)
-            unseen = (shared_rows.take(kinds) == 0).nonzero()[0]
-            new_kinds, firsts = np.unique(kinds.take(unseen), return_index=True)
-            own.append(np.append(sharing.take(unseen.take(firsts)), some[~shared]))
-            rows[own[-1]] = numbers = np.arange(count, count + len(own[-1]))
-            count += len(numbers)
-            shared_rows[new_kinds] = numbers[: len(new_kinds)]
-            rows[sharing] = shared_rows.take(kinds)
-        return np.concatenate(own), rows
+            counts = np.minimum(values, _SHARED_UP_TO).astype(np.uint8)
+            kinds = (self._groups(some) * np.intp(_SHARED_UP_TO + 1) + counts) * width + columns
+            kinds *= alone & (counts == values)
+            kinds += _UNSHARED
+            rows[some], examples[kinds] = kinds, some
+        examples[_UNSHARED] = 0
+        own, shared = marked(rows == _UNSHARED), np.append(0, examples.nonzero()[0])
+        listed = np.append(examples[shared], own)
+        examples[shared] = np.arange(len(shared))
+        for block in blocks(len(rows)):
+            rows[block] = examples.take(rows[block])
+        rows[own] = np.arange(len(shared), len(listed), dtype=np.int32)
+        return listed, rows
 
 
 def round_to_grid(weights: Array) -> None:

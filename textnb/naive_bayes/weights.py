@@ -1,7 +1,9 @@
 """One weight for each term and class, held in space that follows the counts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,9 +33,12 @@ class Weights:
         factors = np.concatenate([part.factors for part in parts])
         return cls(Rows.stack([part.seen for part in parts]), factors, parts[0].basis)
 
+    @property
+    def dtype(self) -> "np.dtype[Any]":
+        return np.result_type(self.factors, self.basis, self.seen.data)
+
     def dense(self) -> Array:
-        table: Array = self.factors @ self.basis
-        table = table.astype(np.result_type(table, self.seen.data), copy=False)
+        table: Array = (self.factors @ self.basis).astype(self.dtype, copy=False)
         cells = self.seen.owners() * table.shape[1] + self.seen.indices
         table.reshape(-1)[cells] += self.seen.data
         return table
@@ -57,10 +62,17 @@ class WeightTable(NamedTuple):
     full_row: Array | None  # each term's row in `full`; thin terms get its last, which is zero
 
     @classmethod
-    def of(cls, weights: Weights) -> "WeightTable":
-        terms, classes = len(weights.factors), weights.basis.shape[1]
+    def of(cls, blocks: Iterable[Weights], terms: int) -> "WeightTable":
+        """Join the weights of consecutive blocks, which hold that many terms in all."""
+        first = next(blocks := iter(blocks))
+        blocks, classes = chain([first], blocks), first.basis.shape[1]
         if terms * classes <= _SMALL_TABLE or classes * _DENSE_SHARE <= 1:
-            return cls(weights.dense(), None, None)
+            full, done = np.empty((terms, classes), first.dtype), 0
+            for block in map(Weights.dense, blocks):
+                full[done : done + len(block)] = block
+                done += len(block)
+            return cls(full, None, None)
+        weights = Weights.stack(list(blocks))
         is_full = weights.seen.lengths >= classes * _DENSE_SHARE
         full = np.vstack([weights.take(is_full.nonzero()[0]).dense(), np.zeros(classes)])
         seen = weights.seen.where(~is_full.repeat(weights.seen.lengths))

@@ -15,6 +15,8 @@ TAIL = b" " * 8
 _DIVIDER = "\xad"
 # By length: the bytes of a 64-bit word that are a token's own.
 _KEPT = np.array([2 ** (8 * length) - 1 for length in range(9)], np.uint64)
+# By its first byte: PADDING over the rest of a character's four bytes.
+_AFTER_CHARACTER = (~_KEPT.take(WIDTHS)).astype("<u4")
 
 
 class Spans(NamedTuple):
@@ -84,11 +86,11 @@ class Spans(NamedTuple):
     def strings(self) -> list[str]:
         return list(map(from_utf8, self.encoded()))
 
-    def initials(self, tokens: Array) -> Array:
+    def initials(self, tokens: Array | slice = slice(None)) -> Array:
         """Return the first code point of each of these tokens."""
-        starts = self.starts.take(tokens)
-        places, _ = ranges(starts, WIDTHS.take(self.data.take(starts)))
-        return code_points(from_utf8(self.data.take(places).tobytes()))
+        starts = self.starts[tokens]
+        padded = self.words()[starts].astype("<u4") | _AFTER_CHARACTER.take(self.data.take(starts))
+        return code_points(from_utf8(padded.tobytes().translate(None, PADDING)))
 
     def packed(self) -> Self:
         """Copy the tokens into a new buffer, with one space where there was any gap.

@@ -1,6 +1,7 @@
 """Finding the default tokens of many texts at once."""
 
 from collections.abc import Sequence
+from itertools import filterfalse, repeat
 
 import numpy as np
 
@@ -25,13 +26,16 @@ _WORD_BYTE, _OPENS_BYTE, _CONTINUES_BYTE = (bytes([role]) for role in (WORD, OPE
 
 def scan(texts: Sequence[str], alphabet: Alphabet) -> tuple[Spans, bool]:
     """Return the tokens, and whether any of them is a syllable."""
-    if not (is_ascii := all(map(str.isascii, texts))):
-        texts = _as_byte_strings(texts, alphabet)
     # Each text comes after a space.
-    buffer = bytearray(" ".join(["", *texts, _TAIL_TEXT]), "latin-1")
+    if is_ascii := all(map(str.isascii, texts)):
+        buffer, sizes = bytearray(" ".join(["", *texts, _TAIL_TEXT]), "ascii"), map(len, texts)
+    else:
+        texts = _without_irregular(texts, alphabet)
+        encoded = list(map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass")))
+        buffer, sizes = bytearray(b" ").join([b"", *encoded, TAIL]), map(len, encoded)
     if not alphabet.fold.keep_case:
         buffer = buffer.lower()
-    openings = offsets(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+    openings = offsets(np.fromiter(sizes, np.int64, len(texts)) + 1)
     role_bytes = buffer.translate(alphabet.roles)
     kinds = b"" if is_ascii else _fold_in_place(buffer, role_bytes, alphabet)
     has_emoticons = _mark_emoticons(buffer, role_bytes, alphabet)
@@ -66,29 +70,20 @@ def _mark_emoticons(buffer: bytearray, roles: bytearray, alphabet: Alphabet) -> 
     return done > 0
 
 
-def _as_byte_strings(texts: Sequence[str], alphabet: Alphabet) -> list[str]:
-    """Return each text with a character for each byte of its UTF-8, as ASCII texts already are."""
-    texts = list(texts)
-    places = [place for place, text in enumerate(texts) if not text.isascii()]
-    foreign = list(map(texts.__getitem__, places))
-    _fold_irregular(foreign, alphabet)
-    for place, text in zip(places, foreign, strict=True):
-        texts[place] = text.encode("utf-8", "surrogatepass").decode("latin-1")
-    return texts
-
-
-def _fold_irregular(texts: list[str], alphabet: Alphabet) -> None:
-    """Fold, in the list, what `_fold_in_place` cannot fold one character at a time."""
-    points = code_points("".join(texts))
+def _without_irregular(texts: Sequence[str], alphabet: Alphabet) -> Sequence[str]:
+    """Fold what `_fold_in_place` cannot fold one character at a time."""
+    foreign = list(filterfalse(str.isascii, texts))
+    points = code_points("".join(foreign))
     places = (points >= 0x80).nonzero()[0]
     places = places[alphabet.irregular(points.take(places))]
     if not len(places):
-        return
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    owners = lengths.cumsum().searchsorted(places, "right")
+        return texts
+    lengths = np.fromiter(map(len, foreign), np.int64, len(foreign))
+    owners = (~np.fromiter(map(str.isascii, texts), bool, len(texts))).nonzero()[0]
+    owners = owners.take(lengths.cumsum().searchsorted(places, "right"))
     pairs = np.sort(owners * CODE_POINTS + points.take(places))
     owners, points = np.divmod(pairs[run_starts(pairs)], CODE_POINTS)
-    whole = set()
+    texts, whole = list(texts), set()
     for owner, point in zip(owners.tolist(), points.tolist(), strict=True):
         if point in alphabet.shortcuts:
             texts[owner] = texts[owner].replace(chr(point), alphabet.shortcuts[point])
@@ -96,6 +91,7 @@ def _fold_irregular(texts: list[str], alphabet: Alphabet) -> None:
             whole.add(owner)
     for owner in whole:
         texts[owner] = alphabet.fold(texts[owner])
+    return texts
 
 
 def _fold_in_place(buffer: bytearray, role_bytes: bytearray, alphabet: Alphabet) -> bytes:

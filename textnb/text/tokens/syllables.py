@@ -12,7 +12,7 @@ def syllable_joins(spans: Spans, rules: Rules) -> Array:
 
     Boundary `i` comes before token `i`, and one more follows the last token.
     """
-    syllables = rules.kinds(spans.initials(np.arange(len(spans.starts)))) == Kind.SYLLABLE
+    syllables = rules.kinds(spans.initials()) == Kind.SYLLABLE
     joins = np.zeros(len(syllables) + 1, bool)
     joins[1:-1] = syllables[:-1] & syllables[1:] & (spans.starts[1:] == spans.ends[:-1])
     return joins
@@ -27,7 +27,9 @@ def with_whole_words(spans: Spans, rules: Rules) -> Spans:
     joins = syllable_joins(spans, rules)
     firsts, lasts = (joins[1:] > joins[:-1]).nonzero()[0], (joins[:-1] > joins[1:]).nonzero()[0]
     words_before = firsts.searchsorted(spans.indptr)
-    places = spans.indptr[1:].repeat(np.diff(words_before))
-    starts = np.insert(spans.starts, places, spans.starts.take(firsts))
-    ends = np.insert(spans.ends, places, spans.ends.take(lasts))
+    token_places = np.arange(len(spans.starts)) + words_before[:-1].repeat(np.diff(spans.indptr))
+    word_places = np.arange(len(firsts)) + spans.indptr[1:].repeat(np.diff(words_before))
+    starts, ends = np.empty((2, len(token_places) + len(word_places)), np.intp)
+    starts[token_places], starts[word_places] = spans.starts, spans.starts.take(firsts)
+    ends[token_places], ends[word_places] = spans.ends, spans.ends.take(lasts)
     return Spans(spans.data, starts, ends, spans.indptr + words_before)
