@@ -3,18 +3,16 @@
 No task changes its inputs, so Dask may run any of them twice, as it does when a worker dies.
 """
 
-import ctypes
 import io
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from textnb.answers import write_answers
+from textnb.core import malloc
 from textnb.core.frames import Frame
 from textnb.core.labels import class_shares
 from textnb.io.examples import Examples, NoRecordsError, ReadReport
@@ -32,8 +30,8 @@ Model = TypeVar("Model", TextClassifier, TableClassifier)
 _FAN_IN = 8
 # Answers wait in memory for their turn, so only a few files are under way at once.
 _FILES_AHEAD_PER_THREAD = 2
-# M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, at the values that glibc reaches when left to itself.
-_GLIBC_THRESHOLDS = {-1: 64 << 20, -3: 32 << 20}
+# The values that glibc reaches when left to itself.
+_GLIBC_THRESHOLDS = {malloc.TRIM_THRESHOLD: 64 << 20, malloc.MMAP_THRESHOLD: 32 << 20}
 # A list, tuple or set as Python prints it. A class such as "[urgent]" is none.
 _LIST = r"""([\[({]['"].*['"],?[\])}]|\[[-\d, ]*\])$"""
 
@@ -258,10 +256,8 @@ def _reuse_freed_memory() -> None:
 
     Under it each temporary array faults its pages in anew, and counting takes half as long again.
     """
-    if sys.platform == "linux" and os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536":
-        with suppress(AttributeError):  # Only glibc has mallopt.
-            for parameter, size in _GLIBC_THRESHOLDS.items():
-                ctypes.CDLL(None).mallopt(parameter, size)
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536":
+        malloc.mallopt(_GLIBC_THRESHOLDS)
 
 
 def _shard(template: Model, learn: Callable[..., Any], *partition: Any) -> tuple[Shard[Model], Any]:

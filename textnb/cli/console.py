@@ -13,11 +13,19 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any, TextIO
 
+from textnb.core import malloc
 from textnb.io.errors import OptionError
 from textnb.io.terminal import printable
 
 # The mail commands have one status for any error, since 0, 1 and 2 are verdicts.
 MAIL_ERROR = 3
+# A chunk's temporary arrays stay on one heap, and larger ones go back to the system when freed.
+# By default each thread keeps a heap at its own peak, which adds a quarter to training's.
+_MALLOC_SETTINGS = {
+    malloc.MMAP_THRESHOLD: 4 << 20,
+    malloc.TRIM_THRESHOLD: 16 << 20,
+    malloc.ARENA_MAX: 1,
+}
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 
@@ -41,6 +49,7 @@ def prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Records are millions of small containers with no cycles, not worth searching so often.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    malloc.mallopt(_MALLOC_SETTINGS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")

@@ -45,3 +45,15 @@ def in_threads(
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def started(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Begin the work in another thread, if there may be one. Call the result once, to finish it."""
+    if thread_count() == 1:
+        return work
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future.result

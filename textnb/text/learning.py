@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from textnb.core.csr import Array
 from textnb.core.labels import is_tag_list
 from textnb.core.source import joined
 from textnb.core.targets import Targets, checked_weights, in_step
-from textnb.core.threads import in_threads
+from textnb.core.threads import in_threads, started
 from textnb.io.errors import Option, OptionError
 from textnb.naive_bayes.tally import NotLearnedError
 from textnb.text.chunks import CHUNK_TEXTS, chunks_with_progress
@@ -90,13 +91,21 @@ def updated(
     is_ours = model is None
     current = model or start(is_tag_list(first.labels[0]))
     stream = batches(lambda: current, chain([first], labelled))
+    unfinished: Callable[[], Model] | None = None
     for batch, more in stream:
+        if unfinished:
+            current, unfinished = unfinished(), None
         if (more or more_follows()) and not is_ours:
             # One batch commits whole or not at all. Several must be tried on a copy.
             current, is_ours = deepcopy(current), True
-        counts = _counted(current, batch)
-        current = current.updated(batch, counts, sign, check)
-        current = within_limits(current, max_terms, _OVERSHOOT if more else 1)
+        update = partial(_after_batch, current, batch, sign, check)
+        may_prune = max_terms and len(text_source(current).vocabulary) > max_terms * _OVERSHOOT
+        # The next batch can be numbered meanwhile, unless this update needs the vocabulary: to
+        # prune it, or for a model in use to judge the batch.
+        if more and not may_prune and model is None:
+            unfinished = started(update)
+        else:
+            current = within_limits(update(), max_terms, _OVERSHOOT if more else 1)
     return current
 
 
@@ -161,10 +170,11 @@ def keeping(model: Model, terms: Array) -> Model:
     return model.with_sources(Sources({**model.sources, TEXT: text_source(model).keeping(terms)}))
 
 
-def _counted(model: Model, batch: Batch) -> Sources:
+def _after_batch(model: Model, batch: Batch, sign: int, check: Check) -> Model:
     sources: Mapping[str, Any] = model.sources
     columns = batch.encoded.items()
-    return Sources({name: sources[name].counted(own, batch.targets) for name, own in columns})
+    counts = Sources({name: sources[name].counted(own, batch.targets) for name, own in columns})
+    return model.updated(batch, counts, sign, check)
 
 
 def _joined(parts: list[tuple[Documents, Array, Chunk]]) -> Batch:

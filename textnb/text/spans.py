@@ -36,9 +36,9 @@ class Spans(NamedTuple):
         return spans.where(spans.starts < spans.ends)
 
     @classmethod
-    def between_dividers(cls, joined: bytes | bytearray) -> Self:
+    def between_dividers(cls, *pieces: bytes | memoryview) -> Self:
         """Return the spans, as of one text, of tokens that have PADDING on either side."""
-        data = np.frombuffer(joined + TAIL, np.uint8)
+        data = np.frombuffer(b"".join([*pieces, TAIL]), np.uint8)
         dividers = (data == PADDING[0]).nonzero()[0]
         return cls(data, dividers[:-1] + 1, dividers[1:], np.array([0, len(dividers) - 1]))
 

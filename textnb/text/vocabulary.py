@@ -61,7 +61,8 @@ class Vocabulary:
     def __init__(self) -> None:
         self._table = KeyTable(np.append(np.uint64(0), _FLAGS[0]), START + 1)
         self._forms = np.zeros(START + 1, np.uint8)
-        self._spellings = bytearray(PADDING)  # of the tokens in order, each followed by PADDING
+        # End to end these are the tokens in order, with PADDING around each.
+        self._spellings: list[bytes | memoryview] = [PADDING]
 
     def __len__(self) -> int:
         return self._table.size
@@ -79,7 +80,7 @@ class Vocabulary:
             return self._table.find(keys)
         numbers, new = self._add(keys, TOKEN)
         if len(new):
-            self._spellings += spans.take(new).divided().tobytes()
+            self._spellings.append(spans.take(new).divided().tobytes())
         return numbers
 
     def pairs(self, heads: Array, tails: Array, forms: Array | int, learn: bool) -> Array:
@@ -153,10 +154,8 @@ class Vocabulary:
 
     @classmethod
     def restored(cls, stored: Stored) -> Self:
-        joined = bytearray(stored.array("tokens", "u", None, high=255).astype(np.uint8, copy=False))
-        from_utf8(joined.replace(PADDING, b" "))  # Raises unless it is text.
-        expect(joined[:1] == joined[-1:] == PADDING and PADDING * 2 not in joined, "tokens")
-        last_token = START + joined.count(PADDING) - 1
+        spellings = stored.array("tokens", "u", None, high=255).astype(np.uint8, copy=False).data
+        last_token = START + _token_count(bytes(spellings))
         listed = stored.header["forms"]
         expect(listed == [form for form in range(2, FIELD + 1) if form in listed], "forms of terms")
         tails = [
@@ -165,7 +164,7 @@ class Vocabulary:
         ]
         sizes = [START + 1, last_token - START, *map(len, tails)]
         forms = np.array([0, TOKEN, *listed], np.uint8).repeat(sizes)
-        keys, done = _keys_of_tokens(joined, forms), last_token + 1
+        keys, done = _keys_of_tokens(spellings, forms), last_token + 1
         expect(run_starts(np.sort(keys[:done])).all(), "tokens")
         for form, own in zip(listed, tails, strict=True):
             followers = stored.array(f"followers{form}", "u", None, high=len(own))
@@ -183,10 +182,10 @@ class Vocabulary:
             pairs |= own
             expect((pairs[1:] > pairs[:-1]).all(), "order of pairs")
             done += len(own)
-        return cls._assembled(joined, forms, KeyTable(keys, done, range(last_token + 1, done)))
+        return cls._assembled([spellings], forms, KeyTable(keys, done, range(last_token + 1, done)))
 
     @classmethod
-    def _assembled(cls, spellings: bytearray, forms: Array, table: KeyTable) -> Self:
+    def _assembled(cls, spellings: list[bytes | memoryview], forms: Array, table: KeyTable) -> Self:
         vocabulary = object.__new__(cls)
         vocabulary._table, vocabulary._forms, vocabulary._spellings = table, forms, spellings
         return vocabulary
@@ -197,13 +196,13 @@ class Vocabulary:
     def __reduce__(self) -> tuple[Any, ...]:
         # The keys of long tokens hold only within one process.
         pairs = self._table.keys[: len(self)][self.forms > TOKEN]
-        return self._unpickled, (bytes(self._spellings), self.forms, pairs)
+        return self._unpickled, (b"".join(self._spellings), self.forms, pairs)
 
     @classmethod
     def _unpickled(cls, spellings: bytes, forms: Array, pairs: Array) -> Self:
         keys = _keys_of_tokens(spellings, forms)
         keys[: len(forms)][forms > TOKEN] = pairs
-        return cls._assembled(bytearray(spellings), forms.copy(), KeyTable(keys, len(forms)))
+        return cls._assembled([spellings], forms.copy(), KeyTable(keys, len(forms)))
 
     def _add(self, keys: Array, forms: Array | int) -> tuple[Array, Array]:
         size = len(self)
@@ -218,7 +217,7 @@ class Vocabulary:
 
     def _spans(self, tokens: Array) -> Spans:
         places = marked(self.forms == TOKEN).searchsorted(tokens)
-        return Spans.between_dividers(self._spellings).take(places)
+        return Spans.between_dividers(*self._spellings).take(places)
 
     def _by_form(self, among: Array) -> Iterator[tuple[int, Array]]:
         """Yield the marked terms of each form, so that a pair comes after its halves."""
@@ -257,7 +256,13 @@ class Vocabulary:
         return needed
 
 
-def _keys_of_tokens(spellings: bytes | bytearray, forms: Array) -> Array:
+def _token_count(joined: bytes) -> int:
+    from_utf8(joined.replace(PADDING, b" "))  # Raises unless it is text.
+    expect(joined[:1] == joined[-1:] == PADDING and PADDING * 2 not in joined, "tokens")
+    return joined.count(PADDING) - 1
+
+
+def _keys_of_tokens(spellings: bytes | memoryview, forms: Array) -> Array:
     """Return the keys of terms of these forms, with zeros for the pairs and for some to come."""
     keys = zeros(len(forms) + len(forms) // 4, np.uint64)
     keys[START] = _FLAGS[0]
