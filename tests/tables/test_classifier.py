@@ -2,6 +2,7 @@
 
 import csv
 import io
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -288,3 +289,16 @@ def test_a_file_grows_with_the_rows_and_not_with_classes_times_values(weight, tm
     modelfile.write(path, stored)
     with pytest.raises(modelfile.ModelFileError, match="damaged"):
         load(path)
+
+
+@pytest.mark.parametrize("kind", ["auto", "plain"])
+def test_memory_grows_with_the_rows_and_not_with_classes_times_values(kind):
+    codes = np.arange(40_000)
+    table = {"shop": [f"s{code // 2}" for code in codes]}
+    tracemalloc.start()
+    model = TableClassifier(kind, types={"shop": "category"}).fit(table, codes // 40)
+    answers = model.predict({"shop": ["s0", "s19999"]})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert answers.tolist() == [0, 999]
+    assert peak < 20_000 * 1000 * 8  # One dense table of its counts.

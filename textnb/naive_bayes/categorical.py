@@ -18,7 +18,7 @@ from textnb.core.validation import LARGEST, check_shape, is_sparse
 from textnb.io.modelfile import Stored
 from textnb.io.terminal import aligned
 from textnb.naive_bayes.arrays import ArrayClassifier, with_prior
-from textnb.naive_bayes.categories import Categories, log_likelihoods, lookup
+from textnb.naive_bayes.categories import Categories
 
 
 @dataclass(frozen=True)
@@ -80,12 +80,15 @@ class CategoricalNB(ArrayClassifier[_CategoryTable]):
     @property
     def category_count_(self) -> list[Array]:
         """Each column's (classes, values) counts."""
-        return [column.in_order().counts for column in self._learned.columns]
+        return [column.in_order().counts.dense() for column in self._learned.columns]
 
     @property
     def feature_log_prob_(self) -> list[Array]:
         """Each column's log P(value | class), as (classes, values)."""
-        return [log_likelihoods(counts, self.alpha) for counts in self.category_count_]
+        return [
+            column.log_likelihoods(column.places(values), self.alpha)
+            for column, values in zip(self._learned.columns, self.categories_, strict=True)
+        ]
 
     def probability_tables(self) -> dict[Any, dict[Any, dict[Label, float]]]:
         """Return P(value | class) as `tables[column][value][class]`."""
@@ -139,7 +142,7 @@ class CategoricalNB(ArrayClassifier[_CategoryTable]):
         informed = np.zeros(matrix.shape[0], bool)
         for column, cells in zip(self._learned.columns, matrix.columns, strict=True):
             places = column.places(cells.values)
-            tables.append(lookup(log_likelihoods(column.counts, self.alpha)).T[places])
+            tables.append(column.log_likelihoods(places, self.alpha).T.copy())
             informed |= (places >= 0).all() or (places >= 0).take(cells.codes)
         for block in row_blocks(matrix.shape[0], len(log_prior)):
             evidence = np.zeros((block.stop - block.start, len(log_prior)))

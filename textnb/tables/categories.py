@@ -1,7 +1,8 @@
 """Category columns. Their parts are the counts under strong and under weak smoothing."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,25 +12,29 @@ from textnb.core.csr import Array
 from textnb.core.source import Evidence, Scorer
 from textnb.core.targets import Targets
 from textnb.io.modelfile import Stored, expect
-from textnb.naive_bayes.categories import Categories, log_likelihoods, lookup
+from textnb.naive_bayes.categories import Categories
+from textnb.naive_bayes.crosstab import CrossTab
 from textnb.tables.cells import as_categories, checksums
 from textnb.tables.column import (
     DEFAULT_WEIGHT,
     Column,
-    ColumnScorer,
     Finding,
+    FindingScorer,
     by_class,
     is_single,
     lift,
-    without,
 )
+
+# Evidence is worked out beforehand for every value if that takes no more cells than this, or than
+# so many for each count.
+_SMALL_TABLE, _CELLS_FOR_EACH_COUNT = 1 << 20, 8
 
 
 @dataclass(frozen=True)
 class CategoryColumn(Column):
     name: str
     alpha: float  # the textbook's smoothing
-    categories: Categories = Categories([], np.zeros((0, 0)))  # noqa: RUF009
+    categories: Categories = field(default_factory=Categories.empty)
     smoothing: tuple[float, ...] = (1.0, 0.05)  # of each part, in rows for each class
     default: ClassVar = (DEFAULT_WEIGHT, 0.0)
     why_silent: ClassVar = "never seen"
@@ -51,24 +56,34 @@ class CategoryColumn(Column):
         return Coded([None], np.zeros(records, np.intp))
 
     def scorer(self, coefficients: Array | None, unit: float) -> Scorer:
-        counts = self.categories.counts
+        categories = self.categories
         if coefficients is None:
-            return _Lookup(self, lookup(log_likelihoods(counts, self.alpha)), self.categories)
-        table = np.tensordot(coefficients, self._tables(counts / unit), 1)
-        return _Lookup(self, table, self.categories)
+            return _Lookup(self, categories, partial(categories.log_likelihoods, alpha=self.alpha))
+
+        def blended(places: Array) -> Array:
+            parts = self._lifts(categories.counts, places, unit)
+            # Not BLAS, which rounds differently by batch size.
+            evidence: Array = np.einsum("p,pcv->cv", coefficients, parts)
+            return evidence
+
+        return _Lookup(self, categories, blended)
 
     def held_out(
         self, encoded: Coded, targets: Targets, folds: list[Array], unit: float
     ) -> Iterator[Evidence]:
-        places = self.for_scoring(encoded)
+        counts, places = self.categories.counts, self.for_scoring(encoded)
         for fold in folds:
-            counts = without(self.categories.counts, places[fold], targets.take(fold))
-            seen = np.append(counts.any(axis=0), False).take(places[fold])
-            yield by_class(self._tables(counts / unit).take(places[fold], axis=2), seen)
+            own = targets.take(known := fold[places[fold] >= 0])
+            left = counts.less(
+                CrossTab.of(own.codes, places[known], own.weights, counts.classes, counts.values)
+            )
+            seen = np.append(left.by_value > 0, False).take(places[fold])
+            yield by_class(self._lifts(left, places[fold], unit), seen)
 
     def without_singles(self, unit: float) -> Self:
-        counts = self.categories.counts * ~is_single(self.categories.counts.sum(axis=0), unit)
-        counts[is_single(counts.sum(axis=1), unit)] = 0
+        counts = self.categories.counts
+        counts = counts.where(~is_single(counts.by_value, unit).take(counts.places))
+        counts = counts.where(~is_single(counts.by_class, unit).take(counts.codes))
         return replace(self, categories=Categories.trimmed(self.categories.values, counts))
 
     def regrouped(self, origins: Array) -> Self:
@@ -96,18 +111,34 @@ class CategoryColumn(Column):
         """Return each cell's place among the values counted, or -1."""
         return self.categories.places(encoded.values).take(encoded.codes)
 
-    def _tables(self, counts: Array) -> Array:
-        return np.stack([lookup(lift(counts, smoothing)) for smoothing in self.smoothing])
+    def _lifts(self, counts: CrossTab, places: Array, unit: float) -> Array:
+        """Return (parts, classes, places). A value without counts gives no evidence."""
+        dense, totals = counts.dense(places) / unit, counts.by_class / unit
+        return np.stack([lift(dense, totals, smoothing) for smoothing in self.smoothing])
 
 
 @dataclass(frozen=True)
-class _Lookup(ColumnScorer):
-    table: Array  # (classes, values + 1)
+class _Lookup(FindingScorer):
     categories: Categories
+    evidence: Callable[[Array], Array]  # from places to (classes, places)
 
     def __call__(self, encoded: Array) -> Evidence:
-        return by_class(self.table.take(encoded, axis=1), encoded >= 0)
+        scores = self.evidence(encoded) if self._table is None else self._table.take(encoded, 1)
+        return by_class(scores, encoded >= 0)
 
-    def findings(self) -> Iterator[Finding]:
-        words = (f"= {value}" for value in self.categories.values)
-        return map(Finding, words, self.table.T, self.categories.counts.T)
+    def class_totals(self) -> Array:
+        return self.categories.counts.by_class
+
+    def findings(self, place: int) -> Iterator[Finding]:
+        counts = self.categories.counts
+        places = counts.places[counts.codes == place]
+        words = (f"= {self.categories.values[value]}" for value in places.tolist())
+        return map(Finding, words, self(places).scores, counts.dense(places).T)
+
+    @cached_property
+    def _table(self) -> Array | None:
+        """The evidence of every value, and last that of the place -1."""
+        counts = self.categories.counts
+        most = max(_SMALL_TABLE, _CELLS_FOR_EACH_COUNT * len(counts.counts))
+        is_small = counts.classes * counts.values <= most
+        return self.evidence(np.append(np.arange(counts.values), -1)) if is_small else None

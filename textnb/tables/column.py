@@ -1,7 +1,7 @@
 """A table's column as a source of evidence."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,9 +13,7 @@ from textnb.core.labels import log_shares
 from textnb.core.source import Evidence, Parts, Scorer, Source
 from textnb.core.targets import Targets
 from textnb.io.terminal import cut_short
-from textnb.naive_bayes.categories import cross_counts
 from textnb.naive_bayes.moments import ratio
-from textnb.naive_bayes.tally import difference
 from textnb.tables.cells import is_blank
 
 _SHOWN_CHARACTERS = 40
@@ -75,9 +73,6 @@ class Finding(NamedTuple):
 class ColumnScorer(Scorer):
     column: Column
 
-    def findings(self) -> Iterator[Finding]:
-        return iter(())
-
     def reasons(self, value: Any, direction: Array) -> Reasons:
         """`value` is a column of one cell."""
         (cell,), name = value, self.column.name
@@ -88,17 +83,25 @@ class ColumnScorer(Scorer):
         why = "missing" if is_blank(cell) else self.column.why_silent
         return Reasons([Contribution(f"{shown} ({why}: no evidence)", 0.0)], 0.0)
 
+
+class FindingScorer(ColumnScorer):
+    """The scorer of a column whose top terms are its categories or ranges."""
+
+    @abstractmethod
+    def class_totals(self) -> Array:
+        """Return how many of the column's cells each class has."""
+
+    @abstractmethod
+    def findings(self, place: int) -> Iterable[Finding]:
+        """Return at least those that the class at this place has shown."""
+
     def top_terms(self, place: int, count: int) -> list[Contribution]:
-        findings = list(self.findings())
-        totals = np.sum([finding.counts for finding in findings], axis=0)
-        if (
-            not findings
-            or not totals[place]
-            or not (others := totals * (np.arange(len(totals)) != place)).any()
-        ):
+        totals = self.class_totals()
+        others = totals * (np.arange(len(totals)) != place)
+        if not (totals[place] and others.any()):
             return []
         terms = []
-        for words, evidence, counts in findings:
+        for words, evidence, counts in self.findings(place):
             excess = counts[place] / totals[place] - (counts.sum() - counts[place]) / others.sum()
             if excess > 0:
                 lead = evidence[place] - np.logaddexp.reduce(
@@ -113,23 +116,16 @@ def by_class(scores: Array, informed: Array) -> Evidence:
     return Evidence(scores.T, informed)
 
 
-def lift(counts: Array, smoothing: float) -> Array:
+def lift(counts: Array, class_totals: Array, smoothing: float) -> Array:
     """Return log P(value | class) / P(value), as if each value had a few more typical rows.
 
     Unlike Laplace smoothing, this does not make a rare value speak for the rare classes.
     """
     extra = smoothing * len(counts)
-    shares = ratio(counts.sum(axis=1, keepdims=True), counts.sum())
+    shares = ratio(class_totals[:, None], class_totals.sum())
     lifts: Array = np.log((ratio(counts, shares) + extra) / (counts.sum(axis=0) + extra))
     lifts[shares[:, 0] == 0] = 0
     return lifts
-
-
-def without(counts: Array, places: Array, targets: Targets) -> Array:
-    """Subtract some rows, given each one's place among the values, or -1."""
-    taken = cross_counts(places + 1, counts.shape[1] + 1, targets)[:, 1:]
-    left: Array = np.maximum(difference(counts, taken), 0)
-    return left
 
 
 def is_single(counts: Array, unit: float) -> Array:

@@ -11,8 +11,8 @@ from textnb.core.labels import regrouped
 from textnb.core.targets import Targets
 from textnb.core.validation import LARGEST
 from textnb.io.modelfile import Stored, expect
-from textnb.naive_bayes.categories import cross_counts, restored_counts, stored_counts
-from textnb.naive_bayes.tally import combined
+from textnb.naive_bayes.crosstab import CrossTab
+from textnb.naive_bayes.tally import combined, difference
 
 _MOST_VALUES = 2048
 # Dropping one bit more would turn NaN into infinity.
@@ -68,6 +68,12 @@ def _grid(numbers: Array, dropped: int) -> tuple[Array, int]:
     return values, dropped
 
 
+def _cross_counts(places: Array, size: int, targets: Targets) -> Array:
+    classes = len(targets.classes)
+    counts = np.bincount(targets.codes * size + places, targets.weights, classes * size)
+    return counts.reshape(classes, size).astype(float, copy=False)
+
+
 @dataclass(frozen=True)
 class Histogram:
     values: Array  # rising
@@ -81,7 +87,8 @@ class Histogram:
         places = np.empty(len(numbers), np.intp)
         for block in row_blocks(len(numbers), 1):
             places[block] = search(values, rounded(numbers[block], dropped))
-        return cls._trimmed(values, cross_counts(places, len(values) + 1, targets)[:, :-1], dropped)
+        counts = _cross_counts(places, len(values) + 1, targets)
+        return cls._trimmed(values, counts[:, :-1], dropped)
 
     @classmethod
     def _trimmed(cls, values: Array, counts: Array, dropped: int) -> Self:
@@ -93,6 +100,12 @@ class Histogram:
         numbers = rounded(numbers, self.dropped)
         places = self.values.searchsorted(numbers)
         return np.where(np.append(self.values, np.nan)[places] == numbers, places, -1)
+
+    def counts_without(self, places: Array, targets: Targets) -> Array:
+        """Subtract some rows, given each one's place among the values, or -1."""
+        taken = _cross_counts(places + 1, len(self.values) + 1, targets)[:, 1:]
+        left: Array = np.maximum(difference(self.counts, taken), 0)
+        return left
 
     def starts(self, bins: int, power: float) -> Array:
         """Return the place of each bin's first value.
@@ -131,16 +144,15 @@ class Histogram:
         return self._trimmed(values, combined(on_grid(self), on_grid(other), sign), dropped)
 
     def stored(self) -> Stored:
-        return Stored(
-            {"dropped": self.dropped}, {"values": self.values, **stored_counts(self.counts)}
-        )
+        counts = CrossTab.of_dense(self.counts).stored()
+        return Stored({"dropped": self.dropped}, {"values": self.values, **counts})
 
     @classmethod
     def restored(cls, stored: Stored, classes: int) -> Self:
         dropped = check_whole("dropped", stored.header["dropped"], 0, _MOST_DROPPED)
         values = stored.array("values", "f", None, low=-LARGEST, high=LARGEST).astype(float)
-        counts = restored_counts(stored, classes, len(values))
-        on_grid = (rounded(values, dropped) == values).all()
         expect(len(values) <= 1 << (64 - _MOST_DROPPED), "size of a histogram")
+        counts = CrossTab.restored(stored, classes, len(values)).dense()
+        on_grid = (rounded(values, dropped) == values).all()
         expect(on_grid and (np.diff(values) > 0).all() and counts.any(axis=0).all(), "histogram")
         return cls(values, counts, dropped)

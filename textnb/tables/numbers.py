@@ -11,7 +11,6 @@ from textnb.core.csr import Array
 from textnb.core.source import Evidence, Scorer
 from textnb.core.targets import Targets
 from textnb.io.modelfile import Stored
-from textnb.naive_bayes.categories import lookup
 from textnb.naive_bayes.gaussian import Normals
 from textnb.naive_bayes.moments import (
     VARIANCE_FLOOR,
@@ -25,12 +24,11 @@ from textnb.tables.cells import as_numbers
 from textnb.tables.column import (
     DEFAULT_WEIGHT,
     Column,
-    ColumnScorer,
     Finding,
+    FindingScorer,
     by_class,
     is_single,
     lift,
-    without,
 )
 from textnb.tables.histogram import Histogram, rounded, search
 from textnb.tables.inference import NUMERIC
@@ -103,10 +101,12 @@ class NumberColumn(Column):
         values, counts = self.histogram.values, self.histogram.counts / unit
         binnings = self._binnings(unit)
         starts = np.union1d(*binnings)
-        table = np.tensordot(coefficients[1:], self._tables(counts, binnings), 1)[:, starts]
+        table = np.tensordot(
+            coefficients[1:], self._lifts(counts, binnings, np.append(starts, -1)), 1
+        )
         edges = (values[starts[1:] - 1] + values[starts[1:]]) / 2
         curve = self._smoothed_curve(counts), self.rules.curve_limit, coefficients[0]
-        return _CurveAndBins(self, self.histogram, *curve, edges, lookup(table))
+        return _CurveAndBins(self, self.histogram, *curve, edges, table)
 
     def held_out(
         self, encoded: Array, targets: Targets, folds: list[Array], unit: float
@@ -114,11 +114,11 @@ class NumberColumn(Column):
         places, binnings = self.histogram.places(encoded), self._binnings(unit)
         cells = rounded(encoded, self.histogram.dropped)
         for fold in folds:
-            counts = without(self.histogram.counts, places[fold], targets.take(fold)) / unit
+            counts = self.histogram.counts_without(places[fold], targets.take(fold)) / unit
             curve, informed = _tempered(
                 self._smoothed_curve(counts), self.rules.curve_limit, cells[fold]
             )
-            bins = self._tables(counts, binnings).take(places[fold], axis=2)
+            bins = self._lifts(counts, binnings, places[fold])
             yield by_class(np.concatenate([curve[None], bins]) * informed, informed)
 
     def without_singles(self, unit: float) -> Self:
@@ -161,13 +161,14 @@ class NumberColumn(Column):
         starts = self.histogram.starts
         return [starts(max(round(coarse), 2), 1), starts(max(round(fine), 2), 0.5)]
 
-    def _tables(self, counts: Array, binnings: list[Array]) -> Array:
-        """Return each binning's evidence for each value of the histogram."""
-        tables = []
+    def _lifts(self, counts: Array, binnings: list[Array], places: Array) -> Array:
+        """Return each binning's evidence for those values of the histogram; none for -1."""
+        tables, totals = [], counts.sum(axis=1)
         smoothings = self.rules.coarse_smoothing, self.rules.fine_smoothing
         for starts, smoothing in zip(binnings, smoothings, strict=True):
-            lifts = lift(np.add.reduceat(counts, starts, axis=1), smoothing)
-            tables.append(lookup(lifts.repeat(np.diff(starts, append=counts.shape[1]), axis=1)))
+            binned = np.column_stack([np.zeros(len(counts)), np.add.reduceat(counts, starts, 1)])
+            lifts = lift(binned, totals, smoothing)
+            tables.append(lifts.take(starts.searchsorted(places, "right"), axis=1))
         return np.stack(tables)
 
     def _smoothed_curve(self, counts: Array) -> Distributions:
@@ -190,23 +191,34 @@ def _tempered(curve: Distributions, limit: float, cells: Array) -> tuple[Array, 
 
 
 @dataclass(frozen=True)
-class _Curve(ColumnScorer):
+class _Curve(FindingScorer):
     histogram: Histogram
     curve: Distributions
 
     def __call__(self, encoded: Array) -> Evidence:
         return by_class(*evidence_of(self.curve, encoded[:, None]))
 
-    def findings(self) -> Iterator[Finding]:
+    def class_totals(self) -> Array:
+        totals: Array = sum(
+            (one.counts for one in self._ranges), np.zeros(len(self.histogram.counts))
+        )
+        return totals
+
+    def findings(self, place: int) -> list[Finding]:
+        return self._ranges
+
+    @cached_property
+    def _ranges(self) -> list[Finding]:
         values, counts = self.histogram.values, self.histogram.counts
         evidence = self(values).scores
-        starts = self.histogram.starts(_RANGES_TO_REPORT, 1)
+        starts, found = self.histogram.starts(_RANGES_TO_REPORT, 1), []
         for span in np.split(np.arange(len(values)), starts[1:]):
             if len(span):
                 low, high = values[span[[0, -1]]]
                 words = f"= {low:g}" if low == high else f"from {low:g} to {high:g}"
                 average = np.average(evidence[span], 0, counts[:, span].sum(axis=0))
-                yield Finding(words, average, counts[:, span].sum(axis=1))
+                found.append(Finding(words, average, counts[:, span].sum(axis=1)))
+        return found
 
 
 @dataclass(frozen=True)
