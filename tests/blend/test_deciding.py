@@ -136,6 +136,16 @@ def test_bad_cutoffs_are_refused(labels, cutoffs, message):
         TextClassifier(tag_cutoffs=cutoffs).fit(["one", "two"], labels).predict(["one"])
 
 
+@pytest.mark.parametrize(
+    ("labels", "setting"),
+    [(["a", "b"], {"tag_cutoffs": {"a": 0.2}}), ([["a"], ["b"]], {"priors": "balanced"})],
+)
+def test_a_setting_for_the_other_kind_of_labels_is_refused_after_fitting(labels, setting):
+    model = TextClassifier().fit(["one", "two"], labels).set_params(**setting)
+    with pytest.raises(ValueError, match="priors"):
+        model.predict(["one"])
+
+
 def test_a_loaded_model_that_loses_most_classes_is_not_judged_by_its_old_answers(model, data):
     model.relabel(dict.fromkeys(range(3, 8)))
     assert model.held_out_accuracy_ is None

@@ -128,7 +128,11 @@ def test_a_file_object_gets_the_bytes_of_a_file_and_gives_the_model_back(kind, t
         assert not file.closed
 
 
-def test_mistakes_with_file_objects_are_named(model):
+def test_mistakes_with_file_objects_are_named(model, tmp_path):
+    with open(tmp_path / "m.nb", "wb") as file, pytest.raises(ValueError, match='with "rb"'):
+        textnb.load(file)
+    with open(tmp_path / "m.nb", "rb") as file, pytest.raises(ValueError, match='with "wb"'):
+        model.save(file)
     with pytest.raises(TypeError, match='open it with "wb"'):
         model.save(io.StringIO())
     model.save(file := io.BytesIO())

@@ -320,3 +320,13 @@ def test_a_pool_and_an_encoder_work_together(labelled, tmp_path):
     loaded = textnb.load(tmp_path / "model.nb", encoder=Initials())
     assert_allclose(loaded.predict_proba(TEST[0]), model.predict_proba(TEST[0]), atol=1e-6)
     assert loaded.partial_fit(*MORE).prune(200).score(*TEST) > 0.97
+
+
+def test_blank_lines_in_a_pool_are_not_texts():
+    pool = drawn(200, 5)[0]
+    clean, untidy = (
+        TextClassifier().fit(*drawn(12, 6), unlabelled=texts)
+        for texts in (pool, ["", *pool, " \n"])
+    )
+    assert untidy.unlabelled_documents_ == clean.unlabelled_documents_
+    assert_array_equal(untidy.predict_proba(pool), clean.predict_proba(pool))

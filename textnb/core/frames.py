@@ -14,7 +14,7 @@ from textnb.core.csr import Array
 from textnb.core.validation import CellError, is_sparse
 from textnb.io.batch import fold, listing
 
-_FORMS = "give a DataFrame, a list of dicts or a dict of columns"
+_FORMS = "give a DataFrame, a 2-D NumPy array, a list of dicts or a dict of columns"
 
 
 def opened(data: Any) -> Any:

@@ -148,11 +148,12 @@ def write(file: File, stored: Stored) -> None:
 
 
 def _binary(file: BinaryIO, method: str) -> BinaryIO:
+    remedy = f'open it with "{method[0]}b", or use io.BytesIO'
     if isinstance(file, io.TextIOBase) or not hasattr(file, method):
-        raise TypeError(
-            f"expected a path or a binary file, not {type(file).__name__}; "
-            f'open it with "{method[0]}b", or use io.BytesIO'
-        )
+        raise TypeError(f"expected a path or a binary file, not {type(file).__name__}; {remedy}")
+    # Subclasses that do not say what they can do inherit a no, so only real files are asked.
+    if isinstance(file, io.BufferedReader if method == "write" else io.BufferedWriter):
+        raise ValueError(f"cannot {method} the file object in its mode; {remedy}")
     return file
 
 

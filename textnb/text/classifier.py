@@ -341,6 +341,7 @@ class TextClassifier(Tagger):
         return map(score, chunks_with_progress(texts, "labelling", min(most, _ENCODED_TEXTS)))
 
     def _score_texts(self, texts: list[str]) -> Scored:
+        check_tags(self, self._fitted().tally)  # Priors and cutoffs may have been set since.
         return self._score(self._encoded(texts), len(texts))
 
     def _scored(self, X: Any) -> Iterator[Scored]:

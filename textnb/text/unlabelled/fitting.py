@@ -102,9 +102,8 @@ def _whole_sample(model: Model) -> Sample:
 def _indexed(texts: list[str], finder: TermFinder, most_terms: int) -> tuple[SoftSource, Rows]:
     """Return a source that has the pool's terms but no counts yet, and the pool's documents."""
     if not texts:
-        raise ValueError(
-            "there are no unlabelled texts; give some, and note that a generator is read only once"
-        )
+        remedy = Option("give some, and note that a generator is read only once", "check the file")
+        raise OptionError("there are no unlabelled texts; ", remedy)
     seen = Vocabulary()
     scans = in_threads(finder.scan, chunks(texts), busy=True)
     documents = Rows.stack([finder.documents(scan, seen, learn=True).terms for scan in scans])

@@ -13,7 +13,7 @@ _PAST_EVERY_KEY = b"\xff" * (_KEY_BYTES + 1)
 
 
 def sampled(pool: Any, most_texts: int) -> list[str]:
-    """Return the distinct texts with the lowest hashes, which are the same in any order."""
+    """Return the distinct texts with the lowest hashes, the same in any order. None is blank."""
     # Importing it loads OpenSSL, which a model without a pool should not pay for.
     from hashlib import blake2b
 
@@ -23,7 +23,7 @@ def sampled(pool: Any, most_texts: int) -> list[str]:
         for whole in chunk:
             text = whole[:_LONGEST_TEXT]
             key = blake2b(text.encode(errors="surrogatepass"), digest_size=_KEY_BYTES).digest()
-            if key < limit:
+            if key < limit and text.strip():
                 kept[key] = text
                 characters += len(text)
         if len(kept) > 2 * most_texts or characters > 2 * _MOST_CHARACTERS:
