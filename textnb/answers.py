@@ -1,12 +1,13 @@
 """A model's predictions as the columns that are written beside each record."""
 
-from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from textnb.core.classifier import Classifier
+from textnb.core.classifier import Classifier, Prediction
+from textnb.core.csr import Array
+from textnb.core.probability import likeliest
 from textnb.io.examples import ExampleBatch, Examples
 from textnb.io.writer import Numerals, Writer
 from textnb.streaming import on_usable_rows
@@ -20,11 +21,12 @@ def answer_names(top_k: int) -> list[str]:
     return ["predicted_label", "probability", "unsure", *ranked]
 
 
-def _columns(rows: Sequence[Any], width: int) -> list[list[Any]]:
-    return [list(map(itemgetter(place), rows)) for place in range(width)]
+def _verdict_columns(verdicts: list[Prediction]) -> list[Any]:
+    labels, probabilities, unsure = (list(map(itemgetter(n), verdicts)) for n in range(3))
+    return [labels, _numerals(probabilities), unsure]
 
 
-def _numerals(probabilities: list[float]) -> Numerals:
+def _numerals(probabilities: list[float] | Array) -> Numerals:
     """Format numbers from 0 to 1 as "%.6f" does, a digit at a time for all of them.
 
     `textnb predict` on 218,000 short texts takes 1.33 s with this, and 1.43 s with "%.6f".
@@ -40,11 +42,17 @@ def _numerals(probabilities: list[float]) -> Numerals:
 
 def answer_columns(model: Classifier, inputs: Any, top_k: int) -> list[Any]:
     """Return a column for each of `answer_names`."""
-    labels, probabilities, unsure = _columns(model.classify_many(inputs), 3)
-    columns = [labels, _numerals(probabilities), unsure]
-    for ranked in zip(*model.top_k(inputs, top_k), strict=True) if top_k else ():
-        labels, probabilities = _columns(ranked, 2)
-        columns += [labels, _numerals(probabilities)]
+    if not top_k:
+        return _verdict_columns(model.classify_many(inputs))
+    # Calling `top_k` as well would score, and encode, each input twice.
+    verdicts, ranks = [], []
+    for block in model.scored_blocks(inputs):
+        verdicts += block.verdicts
+        ranks.append(likeliest(block.scores, top_k, model.multilabel_))
+    columns = _verdict_columns(verdicts)
+    by_rank = (np.concatenate(side).T for side in zip(*ranks, strict=True))
+    for best, chances in zip(*by_rank, strict=True):
+        columns += [model.classes_[best].tolist(), _numerals(chances)]
     return columns
 
 

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import textnb
 from textnb import TextClassifier
+from textnb.answers import answer_columns
 from textnb.cli import main
 from textnb.io import terminal
 from textnb.text import classifier
@@ -78,6 +79,14 @@ def test_each_text_is_encoded_once(model, pets, call):
     call(model, *pets)
     seen = Counter(model.encoder.seen)
     assert [seen[text] for text in pets[0]] == [1] * 12
+
+
+def test_ranked_answers_encode_each_text_once(model, pets):
+    model.encoder.seen.clear()
+    labels, _, _, first, _, second, _ = answer_columns(model, pets[0], top_k=2)
+    assert model.encoder.seen == pets[0]
+    assert labels == first == pets[1]
+    assert second == pets[1][::-1]
 
 
 def test_it_goes_with_unlabelled_text(stand_in, topics, tmp_path):

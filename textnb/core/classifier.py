@@ -20,7 +20,7 @@ from textnb.core.labels import (
     plain_priors,
     restored_priors,
 )
-from textnb.core.probability import log_probabilities
+from textnb.core.probability import likeliest, log_probabilities
 from textnb.core.relabelling import Relabelling
 from textnb.core.targets import check_one_label_each
 from textnb.io import modelfile
@@ -155,9 +155,7 @@ class Classifier(Estimator, ABC):
         classes = self.classes_
         ranked: list[list[tuple[Label, float]]] = []
         for block in self._scored(X):
-            scores = self._shown(block.scores)
-            best = np.argsort(-scores, axis=1, kind="stable")[:, :k]
-            chances = np.take_along_axis(self._probabilities(scores), best, axis=1)
+            best, chances = likeliest(self._shown(block.scores), k, self.multilabel_)
             ranked += map(list, map(zip, classes[best].tolist(), chances.tolist()))
         return ranked
 

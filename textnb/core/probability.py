@@ -21,6 +21,12 @@ def log_probabilities(scores: Array, multilabel: bool = False) -> Array:
     return shifted
 
 
+def likeliest(scores: Array, count: int, multilabel: bool) -> tuple[Array, Array]:
+    """Return each document's best classes, as (documents, count), and their probabilities."""
+    best = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+    return best, np.exp(np.take_along_axis(log_probabilities(scores, multilabel), best, axis=1))
+
+
 def roc_auc(positive: Array, negative: Array) -> float | None:
     """Return the chance that a positive scores above a negative; a tie counts half."""
     if not (len(positive) and len(negative)):
