@@ -73,6 +73,8 @@ class Alphabet:
         else:
             fits = len(folded) == 1 and len(utf8(folded)) == width
             fits = fits and not self._classes.item(ord(folded)) & CONTEXTUAL
+        if not (folded or self._kind(character) is Kind.JOINER):
+            self.shortcuts[point] = ""  # such as a zero-width space or a mark of direction
         if not fits:
             folded = character
         kind = Kind.GAP if folded.isascii() else self._kind(folded)

@@ -83,12 +83,11 @@ def _without_irregular(texts: Sequence[str], alphabet: Alphabet) -> Sequence[str
     owners = owners.take(lengths.cumsum().searchsorted(places, "right"))
     pairs = np.sort(owners * CODE_POINTS + points.take(places))
     owners, points = np.divmod(pairs[run_starts(pairs)], CODE_POINTS)
-    texts, whole = list(texts), set()
-    for owner, point in zip(owners.tolist(), points.tolist(), strict=True):
-        if point in alphabet.shortcuts:
+    texts, found = list(texts), list(zip(owners.tolist(), points.tolist(), strict=True))
+    whole = {owner for owner, point in found if point not in alphabet.shortcuts}
+    for owner, point in found:
+        if owner not in whole:
             texts[owner] = texts[owner].replace(chr(point), alphabet.shortcuts[point])
-        else:
-            whole.add(owner)
     for owner in whole:
         texts[owner] = alphabet.fold(texts[owner])
     return texts
