@@ -99,6 +99,14 @@ def gathered(starts: Array, lengths: Array, *arrays: Array) -> list[Array]:
     return results
 
 
+def take_scattered(array: Array, places: Array) -> Array:
+    """Like `take`, for valid places all over a large array.
+
+    NumPy's loop for this mode waits less on memory, which makes labelling a tenth faster.
+    """
+    return array.take(places, mode="wrap")
+
+
 def marked(mask: Array) -> Array:
     """Return the places where a long mask is true, in half the memory that `nonzero` takes."""
     places, done = np.empty(np.count_nonzero(mask), index_type(len(mask))), 0

@@ -6,7 +6,16 @@ from typing import Protocol
 
 import numpy as np
 
-from textnb.core.csr import Array, Rows, blocks, marked, row_blocks, run_starts, sort_in_place
+from textnb.core.csr import (
+    Array,
+    Rows,
+    blocks,
+    marked,
+    row_blocks,
+    run_starts,
+    sort_in_place,
+    take_scattered,
+)
 from textnb.core.memory import zeros
 from textnb.core.threads import in_threads
 from textnb.naive_bayes.counts import CountTable, TermCounts
@@ -65,7 +74,7 @@ class TermScorer:
             weights = self._laid_out(terms)
         else:
             weights, rows = self._whole
-            places = rows.take(documents.indices, mode="clip")
+            places = take_scattered(rows, np.minimum(documents.indices, len(rows) - 1))
             documents = Rows(documents.indptr, places, documents.data).where(places)
         known = documents.lengths
         return self.rule.evidence(weights.sums(documents), known), known

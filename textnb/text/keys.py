@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from textnb.core.csr import Array, mixed, ranges
+from textnb.core.csr import Array, mixed, ranges, take_scattered
 from textnb.core.memory import grown, zeros
 from textnb.text.spans import Spans
 
@@ -126,13 +126,13 @@ class _Chains(NamedTuple):
         for first in range(start, stop, 1 << 15):
             numbers = np.arange(first, min(first + (1 << 15), stop), dtype=np.int32)
             slots = _slots(keys[first : first + len(numbers)], self.shift)
-            heads = self.heads.take(slots)
+            heads = take_scattered(self.heads, slots)
             self.heads[slots[::-1]] = np.where(heads, heads, numbers)[::-1]
             heads = self.heads.take(slots)
             waiting = (heads != numbers).nonzero()[0]
             while len(waiting):
                 numbers, heads = numbers.take(waiting), heads.take(waiting).astype(np.intp)
-                self.next[numbers] = self.next.take(heads)
+                self.next[numbers] = take_scattered(self.next, heads)
                 self.next[heads] = numbers
                 waiting = (self.next.take(heads) != numbers).nonzero()[0]
 
@@ -152,13 +152,13 @@ class KeyTable:
 
     def find(self, keys: Array) -> Array:
         heads, following, shift, left_out = self._chains_for(len(keys))
-        numbers: Array = heads.take(_slots(keys, shift))
-        waiting = (self.keys.take(numbers) != keys).nonzero()[0]
+        numbers = take_scattered(heads, _slots(keys, shift))
+        waiting = (take_scattered(self.keys, numbers) != keys).nonzero()[0]
         tried = numbers.take(waiting)
         while len(waiting):
-            numbers[waiting] = tried = following.take(tried)
-            unmatched = np.logical_and(tried, self.keys.take(tried) != keys.take(waiting))
-            going = unmatched.nonzero()[0]
+            numbers[waiting] = tried = take_scattered(following, tried)
+            unmatched = take_scattered(self.keys, tried) != keys.take(waiting)
+            going = np.logical_and(tried, unmatched).nonzero()[0]
             waiting, tried = waiting.take(going), tried.take(going)
         if left_out:
             places = self.keys[left_out.start : left_out.stop - 1].searchsorted(keys)
