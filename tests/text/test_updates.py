@@ -1,4 +1,5 @@
 import copy
+import io
 
 import pytest
 from numpy.testing import assert_allclose
@@ -105,3 +106,26 @@ def test_counts_outgrow_the_types_that_a_file_holds_them_in(weight, tmp_path):
     model = textnb.load(tmp_path / "m.nb")
     model.partial_fit(["a"] * 300, range(300), sample_weight=[weight] * 300)
     assert model.feature_count_.toarray()[:, 0].tolist() == [255 + weight] + [weight] * 299
+
+
+@pytest.mark.parametrize("max_terms", [None, 300])
+def test_a_fit_in_many_batches_is_the_same_on_any_number_of_threads(
+    max_terms, corpora_dir, monkeypatch
+):
+    monkeypatch.setattr(chunks, "CHUNK_CHARACTERS", 500)
+    monkeypatch.setattr(learning, "_BATCH_ENTRIES", 500)
+    texts, labels = textnb.read(corpora_dir / "topics.csv").texts_and_labels()
+    files = []
+    for threads in "1", "4":
+        monkeypatch.setenv("TEXTNB_THREADS", threads)
+        TextClassifier(max_terms=max_terms).fit(texts, labels).save(file := io.BytesIO())
+        files.append(file.getvalue())
+    assert files[0] == files[1]
+
+
+def test_a_fault_in_a_batch_that_is_counted_meanwhile_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_CHARACTERS", 10)
+    monkeypatch.setattr(learning, "_BATCH_ENTRIES", 1)
+    monkeypatch.setenv("TEXTNB_THREADS", "4")
+    with pytest.raises(ValueError, match="tag_cutoffs needs lists of tags"):
+        TextClassifier(tag_cutoffs={"a": 0.5}).fit(["one two three"] * 8, ["a", "b"] * 4)
