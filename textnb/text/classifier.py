@@ -1,6 +1,6 @@
 """The classifier for raw text."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -12,7 +12,7 @@ from textnb.blend.weightings import recipe
 from textnb.core.classifier import Prediction, Scored
 from textnb.core.csr import Array
 from textnb.core.explanation import Explanation
-from textnb.core.labels import Label, Priors, class_shares, positions
+from textnb.core.labels import Label, Priors, class_shares, one_column, positions
 from textnb.core.source import Source
 from textnb.core.threads import in_threads
 from textnb.io.errors import OptionError, option
@@ -40,6 +40,9 @@ if TYPE_CHECKING:
 _CHUNK_SCORES = 1 << 20
 # An encoder takes seconds over this many, and the progress bar moves once a chunk.
 _ENCODED_TEXTS = 512
+# A batch of this share of the texts learned would come to need every weight and the whole hash
+# table. Making them first, side by side, is up to a fifth faster than making them on the way.
+_LARGE_BATCH = 1 / 8
 
 
 class TextEvidence(NamedTuple):
@@ -334,8 +337,10 @@ class TextClassifier(Tagger):
 
     def _by_chunk(self, score: Callable[[list[str]], Scored], texts: Any) -> Iterator[Scored]:
         most = max(_CHUNK_SCORES // len(self._fitted_classes()), 1)
-        texts = texts_of(texts, self.trained_on)
-        if ENCODER not in self._fitted().sources:
+        model, texts = self._fitted(), one_column(texts_of(texts, self.trained_on), "texts")
+        if isinstance(texts, Sequence) and len(texts) >= _LARGE_BATCH * model.tally.records:
+            model.prepare()
+        if ENCODER not in model.sources:
             return in_threads(score, chunks_with_progress(texts, "labelling", most))
         # An encoder has threads of its own, and reading ahead of it would mislead the progress bar.
         return map(score, chunks_with_progress(texts, "labelling", min(most, _ENCODED_TEXTS)))

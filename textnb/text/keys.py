@@ -8,12 +8,14 @@ on the secrets.
 
 import os
 import threading
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from textnb.core.csr import Array, mixed, ranges, take_scattered
 from textnb.core.memory import grown, zeros
+from textnb.core.threads import started
 from textnb.text.spans import Spans
 
 _SLOT_SECRET, *_SECRETS = np.frombuffer(os.urandom(32), np.uint64) | np.uint64(1)
@@ -183,6 +185,10 @@ class KeyTable:
         self._extend(wanted.take(distinct))
         return numbers, absent.take(distinct)
 
+    def start_hashing(self) -> Callable[[], None]:
+        """Begin to hash the keys that are still bisected. Call the result to finish."""
+        return started(self._hash_all) if self._chains.left_out else lambda: None
+
     def _extend(self, keys: Array) -> None:
         start, size, chains = self.size, self.size + len(keys), self._chains
         self.keys = grown(self.keys, size)
@@ -198,8 +204,11 @@ class KeyTable:
         if self._chains.left_out:
             self._bisected += _BISECTION_COST * count + _CALL_COST
             if self._bisected > len(self._chains.left_out):
-                # Other threads go on with the old chains, or wait here for the new.
-                with _LINKING:
-                    if self._chains.left_out:
-                        self._chains = _Chains.of(self.keys, self.size)
+                self._hash_all()
         return self._chains
+
+    def _hash_all(self) -> None:
+        # Other threads go on with the old chains, or wait here for the new.
+        with _LINKING:
+            if self._chains.left_out:
+                self._chains = _Chains.of(self.keys, self.size)

@@ -1,6 +1,6 @@
 """The terms met so far, each with a number."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any, Self
 
@@ -73,6 +73,10 @@ class Vocabulary:
 
     def groups(self, terms: Array) -> Array:
         return _GROUPS.take(self._forms.take(terms))
+
+    def start_hashing(self) -> Callable[[], None]:
+        """Begin to make ready for many look-ups. Call the result to finish."""
+        return self._table.start_hashing()
 
     def tokens(self, spans: Spans, keys: Array, learn: bool) -> Array:
         """Return the number of each token."""
