@@ -1,5 +1,9 @@
 import copy
 import io
+import subprocess
+import sys
+import threading
+import time
 
 import pytest
 from numpy.testing import assert_allclose
@@ -129,3 +133,41 @@ def test_a_fault_in_a_batch_that_is_counted_meanwhile_reaches_the_caller(monkeyp
     monkeypatch.setenv("TEXTNB_THREADS", "4")
     with pytest.raises(ValueError, match="tag_cutoffs needs lists of tags"):
         TextClassifier(tag_cutoffs={"a": 0.5}).fit(["one two three"] * 8, ["a", "b"] * 4)
+
+
+def test_no_thread_goes_on_counting_after_a_fit_has_raised(monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_CHARACTERS", 10)
+    monkeypatch.setattr(learning, "_BATCH_ENTRIES", 1)
+    monkeypatch.setenv("TEXTNB_THREADS", "2")
+    monkeypatch.setattr(chunks, "_DRAW", 1)
+    counting = []
+
+    def slowly(model, *_):
+        counting.append(threading.current_thread())
+        time.sleep(0.2)
+        return model
+
+    monkeypatch.setattr(learning, "_after_batch", slowly)
+    with pytest.raises(ValueError, match="not a string"):
+        TextClassifier().fit(["one two three"] * 4 + [None], ["a", "b"] * 2 + ["a"])
+    assert counting
+    assert not any(thread.is_alive() for thread in counting)
+
+
+@pytest.mark.parametrize(
+    "when",
+    ["atexit.register(work)", "Thread(target=lambda: main_thread().join() or work()).start()"],
+)
+def test_a_model_learns_and_labels_after_the_main_thread_has_ended(when, monkeypatch):
+    monkeypatch.setenv("TEXTNB_THREADS", "2")
+    program = f"""
+import atexit, io, textnb
+from threading import Thread, main_thread
+def work():
+    texts = ["red apple", "fast car"] * 5000
+    textnb.TextClassifier("multinomial").fit(texts, texts).save(file := io.BytesIO())
+    print(*textnb.load(io.BytesIO(file.getvalue())).predict(texts)[-2:])
+{when}
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("red apple fast car\n", "")

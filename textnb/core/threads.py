@@ -4,8 +4,13 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,6 +28,27 @@ def thread_count() -> int:
     return min(cores or 1, _MOST_THREADS)
 
 
+class Helpers(ExitStack):
+    """Up to so many threads, which begin when there is work and end with the `with` block."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self._count = count
+        self._pool: Executor | None = None
+
+    def start(self, work: Callable[[], Result]) -> Callable[[], Result]:
+        """Begin the work in a thread, if there may be one. Call the result once, to finish it."""
+        if self._count and thread_count() > 1:
+            try:
+                from concurrent.futures import ThreadPoolExecutor
+
+                self._pool = self._pool or self.enter_context(ThreadPoolExecutor(self._count))
+                return self._pool.submit(work).result
+            except RuntimeError:  # Python refuses once the main thread has ended.
+                self._count = 0
+        return work
+
+
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], busy: bool = False
 ) -> Iterator[Result]:
@@ -35,25 +61,11 @@ def in_threads(
     if len(first) < 2 or (threads := thread_count()) == 1:
         yield from map(work, chain(first, items))
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads - busy) as pool:
-        running: deque[Future[Result]] = deque()
+    with Helpers(threads - busy) as helpers:
+        running: deque[Callable[[], Result]] = deque()
         for item in chain(first, items):
-            running.append(pool.submit(work, item))
+            running.append(helpers.start(partial(work, item)))
             if len(running) > 2 * (threads - busy):
-                yield running.popleft().result()
+                yield running.popleft()()
         while running:
-            yield running.popleft().result()
-
-
-def started(work: Callable[[], Result]) -> Callable[[], Result]:
-    """Begin the work in another thread, if there may be one. Call the result once, to finish it."""
-    if thread_count() == 1:
-        return work
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(work)
-    pool.shutdown(wait=False)
-    return future.result
+            yield running.popleft()()

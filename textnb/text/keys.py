@@ -15,7 +15,7 @@ import numpy as np
 
 from textnb.core.csr import Array, mixed, ranges, take_scattered
 from textnb.core.memory import grown, zeros
-from textnb.core.threads import started
+from textnb.core.threads import Helpers
 from textnb.text.spans import Spans
 
 _SLOT_SECRET, *_SECRETS = np.frombuffer(os.urandom(32), np.uint64) | np.uint64(1)
@@ -185,9 +185,12 @@ class KeyTable:
         self._extend(wanted.take(distinct))
         return numbers, absent.take(distinct)
 
-    def start_hashing(self) -> Callable[[], None]:
-        """Begin to hash the keys that are still bisected. Call the result to finish."""
-        return started(self._hash_all) if self._chains.left_out else lambda: None
+    def hash_during(self, work: Callable[[], None]) -> None:
+        """Do the work, and meanwhile hash the keys that are still bisected."""
+        with Helpers(1) as helpers:
+            finish = helpers.start(self._hash_all) if self._chains.left_out else lambda: None
+            work()
+            finish()
 
     def _extend(self, keys: Array) -> None:
         start, size, chains = self.size, self.size + len(keys), self._chains

@@ -15,7 +15,7 @@ from textnb.core.csr import Array
 from textnb.core.labels import is_tag_list
 from textnb.core.source import joined
 from textnb.core.targets import Targets, checked_weights, in_step
-from textnb.core.threads import in_threads, started
+from textnb.core.threads import Helpers, in_threads
 from textnb.io.errors import Option, OptionError
 from textnb.naive_bayes.tally import NotLearnedError
 from textnb.text.chunks import CHUNK_TEXTS, chunks_with_progress
@@ -92,20 +92,21 @@ def updated(
     current = model or start(is_tag_list(first.labels[0]))
     stream = batches(lambda: current, chain([first], labelled))
     unfinished: Callable[[], Model] | None = None
-    for batch, more in stream:
-        if unfinished:
-            current, unfinished = unfinished(), None
-        if (more or more_follows()) and not is_ours:
-            # One batch commits whole or not at all. Several must be tried on a copy.
-            current, is_ours = deepcopy(current), True
-        update = partial(_after_batch, current, batch, sign, check)
-        may_prune = max_terms and len(text_source(current).vocabulary) > max_terms * _OVERSHOOT
-        # The next batch can be numbered meanwhile, unless this update needs the vocabulary: to
-        # prune it, or for a model in use to judge the batch.
-        if more and not may_prune and model is None:
-            unfinished = started(update)
-        else:
-            current = within_limits(update(), max_terms, _OVERSHOOT if more else 1)
+    with Helpers(1) as helpers:
+        for batch, more in stream:
+            if unfinished:
+                current, unfinished = unfinished(), None
+            if (more or more_follows()) and not is_ours:
+                # One batch commits whole or not at all. Several must be tried on a copy.
+                current, is_ours = deepcopy(current), True
+            update = partial(_after_batch, current, batch, sign, check)
+            may_prune = max_terms and len(text_source(current).vocabulary) > max_terms * _OVERSHOOT
+            # The next batch can be numbered meanwhile, unless this update needs the vocabulary:
+            # to prune it, or for a model in use to judge the batch.
+            if more and not may_prune and model is None:
+                unfinished = helpers.start(update)
+            else:
+                current = within_limits(update(), max_terms, _OVERSHOOT if more else 1)
     return current
 
 

@@ -207,9 +207,7 @@ class TextScorer(Scorer):
         return _evidence(*self.terms.evidence(encoded.terms), encoded, is_known)
 
     def prepare(self) -> None:
-        finish = self.source.vocabulary.start_hashing()
-        self.terms.prepare()
-        finish()
+        self.source.vocabulary.hash_during(self.terms.prepare)
 
     def reasons(self, value: str, direction: Array) -> Reasons:
         return reasons(self.source.finder, self.source.vocabulary, self.terms, value, direction)

@@ -74,9 +74,9 @@ class Vocabulary:
     def groups(self, terms: Array) -> Array:
         return _GROUPS.take(self._forms.take(terms))
 
-    def start_hashing(self) -> Callable[[], None]:
-        """Begin to make ready for many look-ups. Call the result to finish."""
-        return self._table.start_hashing()
+    def hash_during(self, work: Callable[[], None]) -> None:
+        """Do the work, and meanwhile make ready for many look-ups."""
+        self._table.hash_during(work)
 
     def tokens(self, spans: Spans, keys: Array, learn: bool) -> Array:
         """Return the number of each token."""
