@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from unittest.mock import Mock
 
 import pytest
 from numpy.testing import assert_allclose
@@ -171,3 +172,15 @@ def work():
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("red apple fast car\n", "")
+
+
+@pytest.mark.parametrize("step", ["vocabulary.grown", "spans.Spans.divided"])
+def test_an_interruption_while_words_are_numbered_leaves_the_model_whole(step, model, monkeypatch):
+    twin = copy.deepcopy(model)
+    with monkeypatch.context() as patch:
+        patch.setattr(f"textnb.text.{step}", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            model.partial_fit(["discount voucher"], ["spam"])
+    for one in model, twin:
+        one.partial_fit(["later voucher"], ["spam"])
+    assert list(model.get_feature_names_out()) == list(twin.get_feature_names_out())

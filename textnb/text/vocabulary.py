@@ -80,12 +80,7 @@ class Vocabulary:
 
     def tokens(self, spans: Spans, keys: Array, learn: bool) -> Array:
         """Return the number of each token."""
-        if not learn:
-            return self._table.find(keys)
-        numbers, new = self._add(keys, TOKEN)
-        if len(new):
-            self._spellings.append(spans.take(new).divided().tobytes())
-        return numbers
+        return self._add(keys, TOKEN, spans) if learn else self._table.find(keys)
 
     def pairs(self, heads: Array, tails: Array, forms: Array | int, learn: bool) -> Array:
         """Return the number of each pair; 0 where the head is 0."""
@@ -93,7 +88,7 @@ class Vocabulary:
         if not learn:
             return self._table.find(keys)
         keys[heads == 0] = 0
-        return self._add(keys, forms)[0]
+        return self._add(keys, forms)
 
     def halves(self, pairs: Array) -> tuple[Array, Array]:
         """Undo `pairs`."""
@@ -208,16 +203,24 @@ class Vocabulary:
         keys[: len(forms)][forms > TOKEN] = pairs
         return cls._assembled([spellings], forms.copy(), KeyTable(keys, len(forms)))
 
-    def _add(self, keys: Array, forms: Array | int) -> tuple[Array, Array]:
-        size = len(self)
+    def _add(self, keys: Array, forms: Array | int, spans: Spans | None = None) -> Array:
+        size, pieces = len(self), len(self._spellings)
         if size + len(keys) > _MOST_TERMS:
             raise OptionError(
                 f"a model holds at most {_MOST_TERMS:,} terms; set ", option("max_terms")
             )
-        numbers, new = self._table.add(keys)
-        self._forms = grown(self._forms, len(self))
-        self._forms[size : len(self)] = forms if isinstance(forms, int) else forms.take(new)
-        return numbers, new
+        try:
+            numbers, new = self._table.add(keys)
+            self._forms = grown(self._forms, len(self))
+            self._forms[size : len(self)] = forms if isinstance(forms, int) else forms.take(new)
+            if spans and len(new):
+                self._spellings.append(spans.take(new).divided().tobytes())
+        except BaseException:
+            # A token with a number but no spelling would give each later one the wrong spelling.
+            del self._spellings[pieces:]
+            self._table = KeyTable(self._table.keys, size)
+            raise
+        return numbers
 
     def _spans(self, tokens: Array) -> Spans:
         places = marked(self.forms == TOKEN).searchsorted(tokens)
