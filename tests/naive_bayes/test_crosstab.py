@@ -9,10 +9,18 @@ from numpy.testing import assert_array_equal
 
 from textnb.core.labels import regrouped
 from textnb.io.modelfile import Stored
+from textnb.naive_bayes import crosstab
 from textnb.naive_bayes.crosstab import CrossTab
 from textnb.naive_bayes.tally import NotLearnedError
 
 tables = arrays(float, (4, 6), elements=st.sampled_from([0, 0, 0.5, 1, 7]), fill=st.just(0))
+
+
+@pytest.fixture(autouse=True, scope="module", params=[0, 100], ids=["sorted", "scanned"])
+def few_cells(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(crosstab, "_FEW_CELLS", request.param)
+        yield
 
 
 @given(tables, tables)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, repeat
 from typing import Any, Self
@@ -74,7 +74,8 @@ class Categories:
         new = places < 0
         places[new] = len(self.values) + np.arange(new.sum())
         values = [*self.values, *compress(other.values, new.tolist())]
-        counts = self.counts.plus(other.counts.moved(places, len(values)), sign)
+        theirs = replace(other.counts, places=places.take(other.counts.places), values=len(values))
+        counts = self.counts.plus(theirs, sign)
         return type(self)(values, counts) if sign > 0 else self.trimmed(values, counts)
 
     def occupied(self) -> Array:

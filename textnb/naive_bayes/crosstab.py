@@ -12,6 +12,8 @@ from textnb.naive_bayes.tally import combined, difference
 
 # A table with more than this share of its cells filled is stored whole, which is simpler to read.
 _MOST_FILLED = 0.2
+# Going over this many cells takes no longer than a call to sort a few.
+_FEW_CELLS = 1024
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class CrossTab:
         return table
 
     def where(self, keep: Array) -> Self:
+        if np.count_nonzero(keep) == len(keep):
+            return self
         entries = self.codes[keep], self.places[keep], self.counts[keep]
         return type(self)(*entries, self.classes, self.values)
 
@@ -76,6 +80,7 @@ class CrossTab:
         return self.of(codes.take(kept.codes), kept.places, kept.counts, len(origins), self.values)
 
     def plus(self, other: Self, sign: int) -> Self:
+        """`other` may have more values, and its entries may be in any order."""
         cells, ours, theirs = self._beside(other)
         return self._of_cells(cells, combined(ours, theirs, sign), other.classes, other.values)
 
@@ -86,7 +91,7 @@ class CrossTab:
         return self._of_cells(cells, left, other.classes, other.values)
 
     def _beside(self, other: Self) -> tuple[Array, Array, Array]:
-        """Return the cells of both, and each side's counts there. `other` may have more values."""
+        """Return the cells of both, and each side's counts there."""
         both = np.concatenate([side.places * other.classes + side.codes for side in (self, other)])
         cells, numbers = _numbered(both, other.classes * other.values)
         ours, theirs = np.zeros((2, len(cells)))
@@ -111,5 +116,6 @@ class CrossTab:
 
 def _numbered(cells: Array, size: int) -> tuple[Array, Array]:
     """Return rising cells that include these, and the place of each among them."""
-    # Sorting is needless where there are fewer cells in all than were given.
-    return (np.arange(size), cells) if size <= len(cells) else np.unique(cells, return_inverse=True)
+    if size <= len(cells) + _FEW_CELLS:
+        return np.arange(size), cells
+    return np.unique(cells, return_inverse=True)
