@@ -16,7 +16,7 @@ from textnb.core.csr import (
     sort_in_place,
     take_scattered,
 )
-from textnb.core.memory import zeros
+from textnb.core.memory import grown, zeros
 from textnb.core.threads import in_threads
 from textnb.naive_bayes.counts import CountTable, TermCounts
 from textnb.naive_bayes.weights import Weights, WeightTable
@@ -25,7 +25,7 @@ from textnb.naive_bayes.weights import Weights, WeightTable
 _CALL_COST = 8000
 # Rows that hold one count up to this are worked out once for all the terms that share them.
 _SHARED_UP_TO = 4
-_UNSHARED = 1
+_UNSHARED = 1  # the kind of every other row; kind 0 is that of unknown terms
 # Adding and taking away this rounds a weight to a multiple of 2⁻⁴⁰. Sums of such numbers are
 # exact, so a score does not depend on how the terms happen to be numbered.
 _GRID = 6144.0
@@ -97,9 +97,9 @@ class TermScorer:
     def _distinct_rows(self) -> tuple[Array, Array]:
         """Return a term for each distinct row, and each term's row; row 0 is for unknown terms."""
         terms, width = self.table.terms(), self.table.width
-        # At first `rows` holds each term's kind: its group (a byte), its one count and its class.
+        # At first `rows` holds each term's kind: its group, its one count and its class.
         rows = zeros(int(terms.max(initial=0)) + 2, np.int32)
-        examples = zeros(256 * (_SHARED_UP_TO + 1) * width + _UNSHARED + 1, np.int32)
+        examples = np.zeros(_UNSHARED + 1, np.int32)  # a term of each kind
         for block in blocks(len(terms)):
             some = terms[block].astype(np.intp)
             columns, values, alone = self.table.first_entries(some)
@@ -107,6 +107,7 @@ class TermScorer:
             kinds = (self._groups(some) * np.intp(_SHARED_UP_TO + 1) + counts) * width + columns
             kinds *= alone & (counts == values)
             kinds += _UNSHARED
+            examples = grown(examples, int(kinds.max()) + 1)
             rows[some], examples[kinds] = kinds, some
         examples[_UNSHARED] = 0
         own, shared = marked(rows == _UNSHARED), np.append(0, examples.nonzero()[0])
