@@ -134,6 +134,9 @@ def test_a_fault_in_a_batch_that_is_counted_meanwhile_reaches_the_caller(monkeyp
     monkeypatch.setenv("TEXTNB_THREADS", "4")
     with pytest.raises(ValueError, match="tag_cutoffs needs lists of tags"):
         TextClassifier(tag_cutoffs={"a": 0.5}).fit(["one two three"] * 8, ["a", "b"] * 4)
+    # That fault is in the last batch too, which the caller counts itself. This one is not.
+    with pytest.raises(ValueError, match="cannot also take"):
+        TextClassifier().fit(["one two three"] * 8, ["a", "b", ["a"], "b"] + ["a", "b"] * 2)
 
 
 def test_no_thread_goes_on_counting_after_a_fit_has_raised(monkeypatch):
