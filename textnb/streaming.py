@@ -2,9 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
+from textnb.core.threads import Helpers
 from textnb.core.validation import CellError
 from textnb.io.batch import ReadError, listing
 from textnb.io.examples import ExampleBatch, Examples
@@ -32,15 +34,13 @@ def _read_ahead(examples: Examples) -> Iterator[ExampleBatch]:
         if not (is_long and examples.reader.can_repeat()):
             yield part
             continue
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(1) as pool:
+        with Helpers(1) as helpers:
             current: ExampleBatch | None = part
             del part
             while current:
-                following = pool.submit(next, source, None)
+                following = helpers.start(partial(next, source, None))
                 yield current
-                current = following.result()
+                current = following()
 
 
 def on_usable_rows(work: Consumer, examples: Examples, part: ExampleBatch) -> Any:

@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -36,9 +36,9 @@ def _corpora(data: Path) -> Iterator[tuple[str, Labelled, list[str], float]]:
     yield _HANGUL, synthetic.short_reviews(385_000), synthetic.short_reviews(100_000, 1)[0], _SHORT
 
 
-def _written(path: Path, texts: list[str], labels: list[str]) -> Path:
+def _written(path: Path, rows: list) -> Path:
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("text", "label"), *zip(texts, labels, strict=True)])
+        csv.writer(file).writerows(rows)
     return path
 
 
@@ -60,11 +60,13 @@ def _timed(step: Callable[[], object]) -> tuple[float, float]:
     return seconds, (time.process_time() - processor) / (time.perf_counter() - wall)
 
 
-def _commands(name: str, train: Labelled, text: str, model: Path) -> tuple[list, list[Target]]:
-    everything = _written(model.with_name("train.csv"), *train)
-    one = _written(model.with_name("one.csv"), [text], train[1][:1])
+def _commands(
+    name: str, rows: list, new: Sequence, model: Path, *options: str
+) -> tuple[list, list[Target]]:
+    everything = _written(model.with_name("train.csv"), rows)
+    one = _written(model.with_name("one.csv"), [rows[0], new])
     runs = {
-        "train": _run(2, "train", everything, "-o", model),
+        "train": _run(2, "train", everything, "-o", model, *options),
         "predict": _run(5, "predict", model, one),
         "learn": _run(5, "learn", model, one),
     }
@@ -100,9 +102,13 @@ def _batches(
 def run(data: Path) -> None:
     commands, batches = [], []
     with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model.nb")
         for name, train, test, goal in _corpora(data):
-            commands.append(_commands(name, train, test[0], model := Path(folder, "model.nb")))
+            rows = [("text", "label"), *zip(*train, strict=True)]
+            commands.append(_commands(name, rows, (test[0], train[1][0]), model))
             batches.append(_batches(name, train, test, model, goal))
+        *rows, new = synthetic.sales(80_001, 2000)
+        commands.append(_commands("80,000 rows of 2,000 classes", rows, new, model, "--table"))
     print_table(
         "Commands in a fresh process: seconds and peak memory",
         ["corpus", "CSV, MB", "model, MB", "train", "predict one record", "learn one record"],

@@ -40,6 +40,17 @@ def documents(
     return list(map(separator.join, chosen.tolist())), [f"class{label}" for label in labels]
 
 
+def sales(count: int, classes: int) -> list[list[object]]:
+    """Return a header and rows. Each class has five shops of its own, and some of 400 cities."""
+    random = np.random.default_rng(0)
+    labels = random.integers(classes, size=count)
+    shops = labels * 5 + random.integers(5, size=count)
+    cities = (labels + random.integers(9, size=count)) % 400
+    rows = zip(shops, cities, random.normal(labels, 50).round(2), labels, strict=True)
+    named = ([f"s{shop}", f"c{city}", amount, f"class{y}"] for shop, city, amount, y in rows)
+    return [["shop", "city", "amount", "label"], *named]
+
+
 def short_reviews(count: int, seed: int = 0) -> tuple[list[str], list[str]]:
     """Return texts of about eight Hangul words, from a vocabulary that never stops growing.
 
