@@ -33,7 +33,7 @@ class EncoderRecipe(NamedTuple):
     # training files of eight corpora at 10 to 200 labels, as classes and as tags.
     defaults: tuple[float, ...] = (0.01, 0.03, 0.01, 0.14, 7.0)
     spreads: tuple[float, ...] = (0.15, 0.2, 0.15, 0.15, 5.0)
-    discount: float = 0.55
+    discount: float = 0.4
 
     @classmethod
     def restored(cls, stored: Stored) -> Self:
