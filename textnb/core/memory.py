@@ -12,7 +12,8 @@ _TEMPORARY_BYTES = 1 << 24
 
 # glibc maps each block afresh until it has seen one as large freed (see M_MMAP_THRESHOLD in
 # mallopt(3)). Until then a chunk's temporaries fault their pages in anew, which can double the
-# time to label a small batch. This block is never touched, so it costs nothing.
+# time to label a small batch. This block is never touched; the cost is that each thread may keep
+# twice its size of freed memory.
 np.empty(_TEMPORARY_BYTES, np.uint8)
 
 
