@@ -23,6 +23,7 @@ from textnb.text import learning
 from textnb.text.chunks import chunks_with_progress
 from textnb.text.columns import first_examples, text_of, texts_of
 from textnb.text.encoder.embedding import Encoder
+from textnb.text.encoder.opening import EncoderOwner
 from textnb.text.encoder.source import ENCODER, EncoderSource, encoder_source
 from textnb.text.learning import TEXT, Chunk, labelled_chunks, text_source
 from textnb.text.pruning import pruned
@@ -50,7 +51,7 @@ class TextEvidence(NamedTuple):
     informed: Array  # whether any term was known
 
 
-class TextClassifier(Tagger):
+class TextClassifier(Tagger, EncoderOwner):
     """Labels texts, or tags them if it is trained on lists of labels or an indicator matrix.
 
     Texts may be the rows of a table, whose columns are joined, and later matched by name.
@@ -72,7 +73,6 @@ class TextClassifier(Tagger):
     """
 
     input_kind: ClassVar[Literal["text"]] = "text"
-    _opened: Encoder | None = None
 
     def __init__(
         self,
@@ -304,26 +304,6 @@ class TextClassifier(Tagger):
         is_complement = isinstance(weighting, Textbook) and weighting.event_model == "complement"
         return np.zeros_like(prior) if is_complement and self.priors is None else prior
 
-    def _encoder(self, model: Model | None) -> Encoder | None:
-        """Return the encoder that the model was trained with, or that a new one is to have."""
-        if model is None:
-            if self.encoder is None:
-                return None
-            self._opened = Encoder(self.encoder)
-        elif not (source := encoder_source(model)):
-            return None
-        elif not (self._opened and self._opened.serves(self.encoder, source.fingerprint)):
-            self._opened = Encoder(self.encoder, source.fingerprint)
-        return self._opened
-
-    def _use_encoder(self, encoder: Any = None) -> None:
-        """Open the encoder now, not at the first text. One that is given replaces the file's."""
-        model = self._fitted()
-        self.encoder = self.encoder if encoder is None else encoder
-        if (opened := self._encoder(model)) and (source := encoder_source(model)):
-            renamed = source.named(opened.fingerprint.name)
-            self._model = model.with_sources(Sources({**model.sources, ENCODER: renamed}))
-
     def _encoded(self, texts: list[str]) -> dict[str, Any]:
         model = self._fitted()
         source = text_source(model)
@@ -358,20 +338,6 @@ class TextClassifier(Tagger):
         # The encoder is known by its fingerprint, which is stored with its statistics.
         del settings["encoder"]
         return settings
-
-    def _check_mergeable(self, other: Any) -> None:
-        super()._check_mergeable(other)
-        if self._has_encoder() != other._has_encoder():
-            raise ValueError(
-                "cannot merge a model that has an encoder with one that has none; "
-                "train both with the same encoder"
-            )
-        if other._model and not self._model and self.encoder != other.encoder:
-            # With no fingerprint of its own to compare, it has to ask its encoder.
-            self._encoder(other._model)
-
-    def _has_encoder(self) -> bool:
-        return ENCODER in self._model.sources if self._model else self.encoder is not None
 
     @classmethod
     def _arguments(cls, settings: dict[str, Any]) -> dict[str, Any]:
