@@ -144,17 +144,18 @@ def write(file: File, stored: Stored) -> None:
         return
     # A zip is written out of order, which a pipe, an upload or a gzip file would not allow.
     dump(buffer := io.BytesIO(), stored)
-    _binary(file, "write").write(buffer.getvalue())
+    _call(file, "write", buffer.getvalue())
 
 
-def _binary(file: BinaryIO, method: str) -> BinaryIO:
+def _call(file: BinaryIO, method: str, *arguments: bytes) -> Any:
+    """Read or write a file object, with a remedy if it is of the wrong kind or mode."""
     remedy = f'open it with "{method[0]}b", or use io.BytesIO'
     if isinstance(file, io.TextIOBase) or not hasattr(file, method):
         raise TypeError(f"expected a path or a binary file, not {type(file).__name__}; {remedy}")
-    # Subclasses that do not say what they can do inherit a no, so only real files are asked.
-    if isinstance(file, io.BufferedReader if method == "write" else io.BufferedWriter):
-        raise ValueError(f"cannot {method} the file object in its mode; {remedy}")
-    return file
+    try:
+        return getattr(file, method)(*arguments)
+    except io.UnsupportedOperation as error:
+        raise ValueError(f"cannot {method} the file object in its mode; {remedy}") from error
 
 
 def dump(stream: BinaryIO, stored: Stored) -> None:
@@ -175,7 +176,7 @@ def opened(file: File) -> Iterator[tuple[int, Stored]]:
         stream: BinaryIO = open(file, "rb")  # noqa: SIM115
     else:
         path, remedy = "the file object", "seek to where save() began to write"
-        stream = io.BytesIO(_binary(file, "read").read())
+        stream = io.BytesIO(_call(file, "read"))
     with stream:
         if stream.read(_SIGNATURE.stop)[_SIGNATURE] != _HEADER.encode():
             raise ModelFileError(f"{path} is not a textnb model, or its start is damaged; {remedy}")
