@@ -1,4 +1,4 @@
-"""Tuning glibc's allocator, in a command's process or a Dask worker's, but never in a caller's."""
+"""Tuning glibc's allocator. It affects the whole process, so only commands and Dask tasks do."""
 
 import sys
 from contextlib import suppress

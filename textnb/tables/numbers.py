@@ -199,6 +199,7 @@ class _Curve(FindingScorer):
         return by_class(*evidence_of(self.curve, encoded[:, None]))
 
     def class_totals(self) -> Array:
+        # Asked once for each class, and the ranges are far fewer than the histogram's values.
         totals: Array = sum(
             (one.counts for one in self._ranges), np.zeros(len(self.histogram.counts))
         )

@@ -21,7 +21,7 @@ def utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
-def from_utf8(data: bytes | bytearray) -> str:
+def from_utf8(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
 
 

@@ -13,7 +13,7 @@ _PAST_EVERY_KEY = b"\xff" * (_KEY_BYTES + 1)
 
 
 def sampled(pool: Any, most_texts: int) -> list[str]:
-    """Return the distinct texts with the lowest hashes, the same in any order. None is blank."""
+    """Return the distinct, non-blank texts with the lowest hashes: the same in any order."""
     # Importing it loads OpenSSL, which a model without a pool should not pay for.
     from hashlib import blake2b
 
